@@ -135,7 +135,7 @@ func TestAMistypedNameGetsTheNearest(t *testing.T) {
 		"nvidia-b200":              "nearest is b200-8",
 		"n2-standard-32-3":         "nearest are n2-standard-32-2 and n2-standard-32-4",
 		"n2-standard-64":           "nearest is n2-standard-64-1",
-		"v5litpod-256":             "nearest are v5litepod-256 and v5litepod-16",
+		"v5litpod-256":             "nearest is v5litepod-256",
 		"v4-65535x65535x65535":     "nearest is v4-8192",
 		"v4-99999999999999999999":  "`slipway accelerators` lists them",
 		"something else, entirely": "`slipway accelerators` lists them",

@@ -48,7 +48,7 @@ func nearest(name string) []string {
 	if len(related) > 0 {
 		return related[:min(len(related), maxSuggestions)]
 	}
-	return suggest.Nearest(name, all, 2)
+	return suggest.Nearest(name, all, 1)
 }
 
 func nearestBySize(name string) []string {
