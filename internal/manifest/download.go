@@ -1,0 +1,146 @@
+package manifest
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	downloadTimeout = 2 * time.Minute
+	maxRedirects    = 10
+)
+
+// reply is a finished download.
+type reply struct {
+	name    string // the URL, fit to print
+	body    []byte
+	noStore bool
+}
+
+// refusal is a failure that trying again would not change.
+type refusal struct{ error }
+
+// download fetches a URL with no credentials, and tries again for a second or
+// two if the network or the server falters.
+func (l Loader) download(ctx context.Context, address string) (reply, error) {
+	u, err := parseURL(address)
+	if err != nil {
+		return reply{}, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("not finished after %s", downloadTimeout))
+	defer cancel()
+
+	var got reply
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 3, Jitter: 0.5, Steps: 4}
+	stopped := wait.ExponentialBackoffWithContext(ctx, backoff, func(ctx context.Context) (bool, error) {
+		got, err = l.get(ctx, u)
+		return err == nil || !transient(err), nil
+	})
+	if ctx.Err() != nil && (err != nil || stopped != nil) {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return reply{}, fmt.Errorf("download %s: %w", printable(u), err)
+	}
+	return got, nil
+}
+
+func (l Loader) get(ctx context.Context, u *url.URL) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return reply{}, refusal{err}
+	}
+	client := http.Client{Transport: l.transport, CheckRedirect: checkRedirect}
+	response, err := client.Do(request)
+	if err != nil {
+		return reply{}, withoutURL(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+
+	if status := response.StatusCode; status != http.StatusOK {
+		start, _ := io.ReadAll(io.LimitReader(response.Body, 300)) // the status is the error; this only adds to it
+		err := fmt.Errorf("%d %s: %q", status, http.StatusText(status), strings.Join(strings.Fields(string(start)), " "))
+		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
+			return reply{}, err
+		}
+		return reply{}, refusal{err}
+	}
+	body, err := readLimited(response.Body)
+	if err != nil {
+		return reply{}, err
+	}
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && strings.HasPrefix(http.DetectContentType(body), "text/html") {
+		return reply{}, refusal{errors.New("this is a web page; use the address of the raw file")}
+	}
+	cacheControl := strings.ToLower(strings.Join(response.Header.Values("Cache-Control"), ","))
+	return reply{name: printable(u), body: body, noStore: strings.Contains(cacheControl, "no-store")}, nil
+}
+
+func transient(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	return !refused && !untrusted && (!isDNS || !dns.IsNotFound)
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	// A signed URL's query is a credential, and Referer would pass it on.
+	next.Header.Del("Referer")
+	err := checkURL(next.URL)
+	switch {
+	case len(via) >= maxRedirects:
+		err = fmt.Errorf("more than %d redirects", maxRedirects)
+	case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
+		err = errors.New("a redirect may not leave https")
+	}
+	if err != nil {
+		return refusal{fmt.Errorf("redirected to %s: %w", printable(next.URL), err)}
+	}
+	return nil
+}
+
+func parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return nil, &Error{Err: fmt.Errorf("the URL is not valid: %w", withoutURL(err))}
+	}
+	if err := checkURL(u); err != nil {
+		return nil, &Error{Origin{File: printable(u)}, err}
+	}
+	return u, nil
+}
+
+func checkURL(u *url.URL) error {
+	loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
+	switch {
+	case u.User != nil:
+		return errors.New("a URL may not hold credentials; download the file and give its path")
+	case u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && loopback):
+		return nil
+	default:
+		return errors.New("a URL must start with https:// and a host")
+	}
+}
+
+// printable leaves out the parts of a URL where secrets go.
+func printable(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// withoutURL drops the whole URL that net/url and net/http put in their errors.
+func withoutURL(err error) error {
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return urlErr.Err
+	}
+	return err
+}

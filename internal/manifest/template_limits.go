@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// checkTemplateLimits runs before the parser, which recurses without a bound.
+func checkTemplateLimits(name string, text []byte) error {
+	if len(text) > MaxTemplateSize {
+		return Origin{File: name}.Errorf("is larger than the limit of %d MiB for a template", MaxTemplateSize>>20)
+	}
+	tokens, _ := hclsyntax.LexTemplate(text, name, hcl.InitialPos) // the parser reports the same mistakes
+	var brackets, blocks, length int
+	for i, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl, hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace:
+			brackets++
+		case hclsyntax.TokenTemplateSeqEnd, hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace:
+			brackets = max(brackets-1, 0)
+		}
+		if i > 0 && tokens[i-1].Type == hclsyntax.TokenTemplateControl {
+			switch string(token.Bytes) {
+			case "if", "for":
+				blocks++
+			case "endif", "endfor":
+				blocks = max(blocks-1, 0)
+			}
+		}
+		if length++; brackets == 0 {
+			length = 0
+		}
+		if brackets+blocks > MaxDepth {
+			return originOf(token.Range).Errorf("nests deeper than the limit of %d levels", MaxDepth)
+		}
+		if length > maxExpression {
+			return originOf(token.Range).Errorf("the expression is longer than the limit of %d tokens", maxExpression)
+		}
+	}
+	return nil
+}
+
+// meter stops a template that loops or grows without end while it runs: HCL
+// builds its whole result in memory, so measuring that would be too late.
+type meter struct {
+	loops, bytes int
+	exceeded     error
+}
+
+// meterWork rewires the loops and interpolations of expr to a new meter.
+func meterWork(expr hclsyntax.Expression) *meter {
+	m := &meter{}
+	var loops, parts []*hclsyntax.Expression
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		switch node := node.(type) {
+		case *hclsyntax.ForExpr:
+			loops = append(loops, &node.CollExpr)
+			parts = append(parts, &node.ValExpr)
+		case *hclsyntax.TemplateExpr:
+			for i := range node.Parts {
+				parts = append(parts, &node.Parts[i])
+			}
+		}
+		return nil
+	})
+	for _, e := range loops {
+		*e = metered{*e, m, m.countLoop}
+	}
+	for _, e := range parts {
+		*e = metered{*e, m, m.countText}
+	}
+	return m
+}
+
+func (m *meter) countLoop(collection cty.Value, at Origin) {
+	if collection.CanIterateElements() {
+		m.loops += collection.LengthInt()
+	}
+	if m.loops > MaxLoops {
+		m.exceeded = at.Errorf("loops take more than the limit of %d turns", MaxLoops)
+	}
+}
+
+func (m *meter) countText(part cty.Value, at Origin) {
+	if part.Type() == cty.String {
+		m.bytes += len(part.AsString())
+	}
+	// Text is counted again by each block around it, hence the slack.
+	if m.bytes > 4*MaxSize {
+		m.exceeded = tooMuchOutput(at)
+	}
+}
+
+func tooMuchOutput(at Origin) error {
+	return at.Errorf("the template gives more than the limit of %d MiB", MaxSize>>20)
+}
+
+type metered struct {
+	hclsyntax.Expression
+	meter *meter
+	count func(cty.Value, Origin)
+}
+
+// Value is unknown once a limit is passed, which makes HCL skip what is left.
+func (e metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if e.meter.exceeded != nil {
+		return cty.DynamicVal, nil
+	}
+	value, diags := e.Expression.Value(ctx)
+	if e.meter.exceeded == nil && value.IsKnown() && !value.IsNull() {
+		e.count(value, originOf(e.Range()))
+	}
+	if e.meter.exceeded != nil {
+		return cty.DynamicVal, nil
+	}
+	return value, diags
+}
