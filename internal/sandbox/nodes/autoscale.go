@@ -1,0 +1,168 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// patience is how long unused nodes stay. GKE waits ten minutes in each case.
+type patience struct {
+	idle    time.Duration // nodes that were added for pending pods
+	done    time.Duration // a request's nodes, after its last pod
+	booking time.Duration // a request's nodes, before its first pod
+}
+
+const (
+	// settleTime gathers a burst of pod events into one pass.
+	settleTime = 50 * time.Millisecond
+	retryTime  = time.Second
+)
+
+// pass is one look at the cluster.
+type pass struct {
+	now  time.Time
+	pods []*corev1.Pod
+	busy map[string]bool
+	// again is how soon to look again even if nothing happens, or zero.
+	again time.Duration
+}
+
+// expired reports whether a period is over, and if not, arranges to look again when it is.
+func (s *pass) expired(since time.Time, period time.Duration) bool {
+	left := period - s.now.Sub(since)
+	if left > 0 && (s.again == 0 || left < s.again) {
+		s.again = left
+	}
+	return left <= 0
+}
+
+func (f *Fleet) autoscale(ctx context.Context) {
+	var wasBusy map[string]bool
+	for {
+		changed := f.changed()
+		s := &pass{now: time.Now(), pods: f.livePods()}
+		s.busy = busyNodes(s.pods)
+		f.scale(s, wasBusy)
+		wasBusy = s.busy
+		if err := errors.Join(f.serveRequests(ctx, s), f.registerStale(ctx)); err != nil && ctx.Err() == nil {
+			slog.Warn("the autoscaler will try again", "cluster", f.opts.ClusterName, "error", err)
+			s.expired(s.now, retryTime)
+		}
+		var due <-chan time.Time
+		if s.again > 0 {
+			due = time.After(s.again)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+		case <-changed:
+			time.Sleep(settleTime)
+		}
+	}
+}
+
+// scale grows and shrinks the pools that are not queued. A node that was busy
+// at the pass before has been in use until now.
+func (f *Fleet) scale(s *pass, wasBusy map[string]bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var (
+		nodes   []*corev1.Node
+		elastic []*pool
+	)
+	for _, p := range f.sortedPools() {
+		for _, m := range p.members {
+			nodes = append(nodes, m.node)
+		}
+		if p.Spec.Autoscaling != nil && p.Spec.Autoscaling.Enabled && !isQueued(p.Pool) {
+			elastic = append(elastic, p)
+		}
+	}
+	var wanted map[string][]*demand
+	if pending := pendingPods(s.pods); len(pending) > 0 && len(elastic) > 0 {
+		g := &growth{layout: newLayout(nodes, s.pods), pools: elastic, held: currentMembers}
+		for _, pod := range pending {
+			g.place(newDemand(pod)) // a pod that fits nowhere stays Pending
+		}
+		g.commit(s.now)
+		wanted = g.layout.onNode
+	}
+	for _, p := range elastic {
+		f.shrink(s, p, func(node string) bool {
+			return s.busy[node] || slices.ContainsFunc(wanted[node], func(d *demand) bool { return !isDaemon(d.pod) })
+		}, wasBusy)
+	}
+}
+
+// shrink removes the added VMs that have been idle long enough, and a slice only as a whole.
+func (f *Fleet) shrink(s *pass, p *pool, inUse func(node string) bool, wasBusy map[string]bool) {
+	limits := p.Spec.Autoscaling
+	spare := len(p.members) - max(int(limits.TotalMinNodeCount), int(limits.MinNodeCount)*len(p.Spec.Locations))
+	idle := map[*member]bool{}
+	for _, m := range p.members {
+		if inUse(m.node.Name) || wasBusy[m.node.Name] {
+			m.lastUsed = s.now
+		}
+		if m.added && len(idle) < spare && !inUse(m.node.Name) && s.expired(m.lastUsed, f.patience.idle) {
+			idle[m] = true
+		}
+	}
+	if sliceSize(p.Pool) == 1 || len(idle) == len(p.members) {
+		p.remove(func(m *member) bool { return idle[m] })
+	}
+}
+
+func (f *Fleet) registerStale(ctx context.Context) error {
+	f.mu.Lock()
+	stale := slices.DeleteFunc(f.sortedPools(), func(p *pool) bool { return !p.stale })
+	f.mu.Unlock()
+	var errs []error
+	for _, p := range stale {
+		errs = append(errs, f.register(ctx, p))
+	}
+	return errors.Join(errs...)
+}
+
+// pendingPods returns, oldest first, the pods that more nodes might help.
+func pendingPods(pods []*corev1.Pod) []*corev1.Pod {
+	pending := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return !isUnschedulable(pod) || isDaemon(pod) || pod.Status.NominatedNodeName != "" || pod.Annotations[consumeAnnotation] != ""
+	})
+	slices.SortFunc(pending, func(a, b *corev1.Pod) int { return byAge(&a.ObjectMeta, &b.ObjectMeta) })
+	return pending
+}
+
+func byAge(a, b *metav1.ObjectMeta) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
+
+func isUnschedulable(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+		})
+}
+
+// isDaemon picks out pods that follow nodes, and so are no reason to add or keep one.
+func isDaemon(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
+}
+
+func busyNodes(pods []*corev1.Pod) map[string]bool {
+	busy := map[string]bool{}
+	for _, pod := range pods {
+		if pod.Spec.NodeName != "" && !isDaemon(pod) {
+			busy[pod.Spec.NodeName] = true
+		}
+	}
+	return busy
+}
