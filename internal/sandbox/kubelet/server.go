@@ -1,0 +1,119 @@
+package kubelet
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/cache"
+)
+
+// serve answers the API server's requests for logs until ctx ends.
+func (k *Kubelet) serve(ctx context.Context, listener net.Listener) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLogs)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "the sandbox's nodes serve logs only: there is no container to exec into, attach to or forward a port to", http.StatusNotImplemented)
+	})
+	server := &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: time.Minute,
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{k.opts.Cert},
+			ClientCAs:    k.opts.ClientCAs,
+			ClientAuth:   tls.RequireAndVerifyClientCert,
+			MinVersion:   tls.VersionTLS12,
+		},
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		slog.Error("the kubelet no longer serves logs", "error", err)
+	}
+}
+
+func (k *Kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
+	var options corev1.PodLogOptions
+	if err := scheme.ParameterCodec.DecodeParameters(r.URL.Query(), corev1.SchemeGroupVersion, &options); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	name := cache.NewObjectName(r.PathValue("namespace"), r.PathValue("pod"))
+	k.mu.Lock()
+	worker := k.workers[name]
+	k.mu.Unlock()
+	if worker == nil {
+		http.Error(w, fmt.Sprintf("pod %q does not exist", name.Name), http.StatusNotFound)
+		return
+	}
+	log, err := worker.logOf(r.PathValue("container"), options.Previous)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	var out io.Writer = w
+	if options.LimitBytes != nil {
+		out = &limitedWriter{w, *options.LimitBytes}
+	}
+	w.Header().Set("Content-Type", "text/plain")
+	// An error means that the reader has gone or has had enough.
+	_ = log.copyTo(r.Context(), out, http.NewResponseController(w).Flush, newLogQuery(options))
+}
+
+func newLogQuery(options corev1.PodLogOptions) logQuery {
+	q := logQuery{follow: options.Follow, timestamps: options.Timestamps, tail: -1}
+	if options.TailLines != nil {
+		q.tail = int(*options.TailLines)
+	}
+	if options.SinceTime != nil {
+		q.since = options.SinceTime.Time
+	}
+	if options.SinceSeconds != nil {
+		q.since = time.Now().Add(-seconds(options.SinceSeconds))
+	}
+	return q
+}
+
+// logOf returns a container's log, or says in the kubelet's words why there is none.
+func (w *worker) logOf(name string, previous bool) (*runLog, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range slices.Concat(w.inits, w.mains) {
+		switch {
+		case c.spec.Name != name:
+		case previous && c.lastLog == nil:
+			return nil, fmt.Errorf("previous terminated container %q in pod %q not found", name, w.pod.Name)
+		case previous:
+			return c.lastLog, nil
+		case c.log != nil:
+			return c.log, nil
+		case c.status.State.Waiting != nil:
+			return nil, fmt.Errorf("container %q in pod %q is waiting to start: %s", name, w.pod.Name, c.status.State.Waiting.Reason)
+		default:
+			return nil, fmt.Errorf("container %q in pod %q is terminated", name, w.pod.Name)
+		}
+	}
+	return nil, fmt.Errorf("container %q in pod %q is not available", name, w.pod.Name)
+}
+
+// limitedWriter passes on the first bytes, and then fails.
+type limitedWriter struct {
+	out  io.Writer
+	left int64
+}
+
+func (l *limitedWriter) Write(p []byte) (int, error) {
+	n, err := l.out.Write(p[:min(int64(len(p)), l.left)])
+	if l.left -= int64(n); err == nil && l.left == 0 {
+		err = io.ErrShortWrite
+	}
+	return n, err
+}
