@@ -32,7 +32,7 @@ func (s *Server) newCluster(c *call) (*cluster, error) {
 		return nil, alreadyExists("Already exists: %s.", cl.ref.path())
 	}
 	pools, err := firstPools(spec)
-	if err := firstError(err, fillVersion(spec), fillEndpoints(spec, raw.Cluster.ControlPlaneEndpointsConfig), fillNetwork(cl.ref, spec)); err != nil {
+	if err := cmp.Or(err, fillVersion(spec), fillEndpoints(spec, raw.Cluster.ControlPlaneEndpointsConfig), fillNetwork(cl.ref, spec)); err != nil {
 		return nil, err
 	}
 	fillCluster(cl.ref, spec)
@@ -106,7 +106,7 @@ func fillEndpoints(spec *container.Cluster, sent json.RawMessage) error {
 func overlayEndpoints(config *container.ControlPlaneEndpointsConfig, sent json.RawMessage) error {
 	if len(sent) > 0 {
 		var alone container.ControlPlaneEndpointsConfig
-		if err := firstError(json.Unmarshal(sent, &alone), json.Unmarshal(sent, config)); err != nil {
+		if err := cmp.Or(json.Unmarshal(sent, &alone), json.Unmarshal(sent, config)); err != nil {
 			return err
 		}
 		if networks := read(alone.IpEndpointsConfig).AuthorizedNetworksConfig; networks != nil {
@@ -140,7 +140,7 @@ func fillNetwork(ref ClusterRef, spec *container.Cluster) error {
 	ranges.UseIpAliases, ranges.StackType = !ranges.UseRoutes, cmp.Or(ranges.StackType, "IPV4")
 	ranges.ClusterIpv4CidrBlock, ranges.ClusterIpv4Cidr, spec.ClusterIpv4Cidr = pods, pods, pods
 	ranges.ServicesIpv4CidrBlock, ranges.ServicesIpv4Cidr, spec.ServicesIpv4Cidr = services, services, services
-	return firstError(podErr, serviceErr)
+	return cmp.Or(podErr, serviceErr)
 }
 
 // chooseRange turns a size such as "/14" into a range, and checks one given in full.
@@ -195,7 +195,7 @@ func checkCluster(ref ClusterRef, spec *container.Cluster) error {
 	case !endpoints.IpEndpointsConfig.Enabled && !endpoints.DnsEndpointConfig.AllowExternalTraffic:
 		return invalid("IP endpoints cannot be disabled unless the DNS endpoint allows external traffic.")
 	}
-	return firstError(
+	return cmp.Or(
 		checkZones("cluster.locations", spec.Locations, regionOf(ref.Location)),
 		checkResourceLabels("cluster.resource_labels", spec.ResourceLabels),
 		checkMaxPods("cluster.default_max_pods_constraint", spec.DefaultMaxPodsConstraint),

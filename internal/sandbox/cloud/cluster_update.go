@@ -68,14 +68,15 @@ func (cl *cluster) apply(next *container.Cluster, field string, u *container.Clu
 		var addons sentFields
 		err := json.Unmarshal(sent, &addons)
 		for _, name := range addons.names() {
-			err = firstError(err, copyField(name, u.DesiredAddonsConfig, next.AddonsConfig))
+			err = cmp.Or(err, copyField(name, u.DesiredAddonsConfig, next.AddonsConfig))
 		}
 		return err
 	case "desiredClusterAutoscaling":
 		want := u.DesiredClusterAutoscaling
 		profile := cmp.Or(want.AutoscalingProfile, next.Autoscaling.AutoscalingProfile)
-		// gcloud changes the profile by sending it alone.
-		if want.AutoscalingProfile == "" || want.EnableNodeAutoprovisioning || len(want.ResourceLimits) > 0 {
+		// gcloud changes the profile by sending it without limits, and with autoprovisioning's switch as it stands.
+		switched := want.EnableNodeAutoprovisioning != next.Autoscaling.EnableNodeAutoprovisioning
+		if want.AutoscalingProfile == "" || switched || len(want.ResourceLimits) > 0 {
 			next.Autoscaling = want
 		}
 		next.Autoscaling.AutoscalingProfile = profile
@@ -108,7 +109,7 @@ func (cl *cluster) upgradeMaster(next *container.Cluster, alias string) error {
 			next.CurrentMasterVersion, version)
 	}
 	for _, p := range cl.pools {
-		err = firstError(err, checkSkew(p.Spec.Version, version))
+		err = cmp.Or(err, checkSkew(p.Spec.Version, version))
 	}
 	next.CurrentMasterVersion = version
 	return err

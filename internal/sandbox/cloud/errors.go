@@ -103,13 +103,3 @@ func writeError(w http.ResponseWriter, service string, err error) {
 	w.WriteHeader(e.code)
 	_ = json.NewEncoder(w).Encode(map[string]any{"error": body}) // a client that has gone needs no answer
 }
-
-// firstError returns the first of several checks' complaints, as the services report only one.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

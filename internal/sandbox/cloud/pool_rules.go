@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func checkNodeConfig(p *pool) error {
 			return invalidField(field+"taints", t.Key, "A taint needs a valid key, value and effect.")
 		}
 	}
-	return firstError(
+	return cmp.Or(
 		checkNodeLabels(config.Labels),
 		checkResourceLabels(field+"resource_labels", config.ResourceLabels),
 		checkMaxPods("node_pool.max_pods_constraint", p.Spec.MaxPodsConstraint),

@@ -46,14 +46,14 @@ func (s *Server) newPool(cl *cluster, spec *container.NodePool) (p *pool, err er
 // resolve works out a pool's hardware from its spec, checks the whole, and
 // adds what GKE adds. It runs at creation and again after each edit.
 func (s *Server) resolve(p *pool) (err error) {
-	if err := firstError(p.resolveMachine(), checkZones("node_pool.locations", p.Spec.Locations, regionOf(p.cluster.ref.Location))); err != nil {
+	if err := cmp.Or(p.resolveMachine(), checkZones("node_pool.locations", p.Spec.Locations, regionOf(p.cluster.ref.Location))); err != nil {
 		return err
 	}
 	if err := s.resolvePlacement(p); err != nil {
 		return err
 	}
 	fillNodeConfig(p)
-	if err := firstError(checkNodeConfig(p), checkCapacityType(p), checkAutoscaling(p), checkSize(p)); err != nil {
+	if err := cmp.Or(checkNodeConfig(p), checkCapacityType(p), checkAutoscaling(p), checkSize(p)); err != nil {
 		return err
 	}
 	if p.reservation, err = s.findReservation(p); err != nil {

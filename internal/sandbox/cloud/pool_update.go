@@ -51,7 +51,7 @@ func (s *Server) updatePool(c *call, p *pool) (any, error) {
 	return s.changePool(c, "UPGRADE_NODES", p, func(next *pool) error {
 		err := checkEtag(req.Etag, p.Spec.Etag)
 		for _, field := range fields {
-			err = firstError(err, next.apply(field, &req))
+			err = cmp.Or(err, next.apply(field, &req))
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -79,7 +80,7 @@ func (s *Server) createPool(c *call, cl *cluster) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := firstError(checkAutoUpgrade(p), s.admitChange(cl, spec.Name)); err != nil {
+	if err := cmp.Or(checkAutoUpgrade(p), s.admitChange(cl, spec.Name)); err != nil {
 		return nil, err
 	}
 	work, err := s.prepare(c, p, p)
