@@ -36,9 +36,10 @@ type line struct{ offset, unixNano int64 }
 
 // logQuery selects from a log.
 type logQuery struct {
-	follow, timestamps bool
-	since              time.Time
-	tail               int // negative for all lines
+	follow, previous, timestamps bool
+	since                        time.Time
+	tail                         int // negative for all lines
+	limitBytes                   int // zero for no limit
 }
 
 func newRunLog(path string) *runLog { return &runLog{path: path, grown: make(chan struct{})} }

@@ -9,11 +9,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -41,8 +41,8 @@ func (k *Kubelet) serve(ctx context.Context, listener net.Listener) {
 }
 
 func (k *Kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
-	var options corev1.PodLogOptions
-	if err := scheme.ParameterCodec.DecodeParameters(r.URL.Query(), corev1.SchemeGroupVersion, &options); err != nil {
+	q, err := parseLogQuery(r.URL.Query())
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -54,32 +54,42 @@ func (k *Kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("pod %q does not exist", name.Name), http.StatusNotFound)
 		return
 	}
-	log, err := worker.logOf(r.PathValue("container"), options.Previous)
+	log, err := worker.logOf(r.PathValue("container"), q.previous)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	var out io.Writer = w
-	if options.LimitBytes != nil {
-		out = &limitedWriter{w, *options.LimitBytes}
+	if q.limitBytes > 0 {
+		out = &limitedWriter{w, int64(q.limitBytes)}
 	}
 	w.Header().Set("Content-Type", "text/plain")
 	// An error means that the reader has gone or has had enough.
-	_ = log.copyTo(r.Context(), out, http.NewResponseController(w).Flush, newLogQuery(options))
+	_ = log.copyTo(r.Context(), out, http.NewResponseController(w).Flush, q)
 }
 
-func newLogQuery(options corev1.PodLogOptions) logQuery {
-	q := logQuery{follow: options.Follow, timestamps: options.Timestamps, tail: -1}
-	if options.TailLines != nil {
-		q.tail = int(*options.TailLines)
+func parseLogQuery(values url.Values) (logQuery, error) {
+	var errs []error
+	number := func(name string, unset int) int {
+		if !values.Has(name) {
+			return unset
+		}
+		n, err := strconv.Atoi(values.Get(name))
+		errs = append(errs, err)
+		return n
 	}
-	if options.SinceTime != nil {
-		q.since = options.SinceTime.Time
+	flag := func(name string) bool { return values.Get(name) == "true" }
+	q := logQuery{
+		follow: flag("follow"), previous: flag("previous"), timestamps: flag("timestamps"),
+		tail: number("tailLines", -1), limitBytes: number("limitBytes", 0),
 	}
-	if options.SinceSeconds != nil {
-		q.since = time.Now().Add(-seconds(options.SinceSeconds))
+	if ago := number("sinceSeconds", 0); ago > 0 {
+		q.since = time.Now().Add(-time.Duration(ago) * time.Second)
 	}
-	return q
+	if values.Has("sinceTime") {
+		errs = append(errs, q.since.UnmarshalText([]byte(values.Get("sinceTime"))))
+	}
+	return q, errors.Join(errs...)
 }
 
 // logOf returns a container's log, or says in the kubelet's words why there is none.
