@@ -78,6 +78,9 @@ func (p *Plane) Stop() {
 	p.running.Wait()
 }
 
+// Context ends when the control plane stops.
+func (p *Plane) Context() context.Context { return p.life }
+
 // Err says why the control plane has stopped, and is nil while it runs.
 func (p *Plane) Err() error { return context.Cause(p.life) }
 

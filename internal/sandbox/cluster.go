@@ -1,0 +1,181 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
+	"github.com/slipway-dev/slipway/internal/sandbox/controller"
+	"github.com/slipway-dev/slipway/internal/sandbox/controlplane"
+	"github.com/slipway-dev/slipway/internal/sandbox/journal"
+	"github.com/slipway-dev/slipway/internal/sandbox/kubelet"
+	"github.com/slipway-dev/slipway/internal/sandbox/loopback"
+	"github.com/slipway-dev/slipway/internal/sandbox/machine"
+	"github.com/slipway-dev/slipway/internal/sandbox/nodes"
+)
+
+// clusters is the emulator's cloud.Backend.
+type clusters struct {
+	orders
+	token   string
+	journal *journal.Journal
+
+	mu      sync.Mutex
+	running map[cloud.ClusterRef]*cluster
+}
+
+// cluster is a control plane with its nodes.
+type cluster struct {
+	dir string
+	// started is closed once the fields below are set.
+	started     chan struct{}
+	plane       *controlplane.Plane
+	controllers *controller.Runtime
+	kubelet     *kubelet.Kubelet
+	fleet       *nodes.Fleet
+	stopNodes   context.CancelFunc
+}
+
+func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (cloud.Endpoint, error) {
+	dir, err := os.MkdirTemp(".", ref.Name+"-")
+	if err != nil {
+		return cloud.Endpoint{}, err
+	}
+	c := &cluster{dir: dir, started: make(chan struct{})}
+	c.plane, err = controlplane.Start(ctx, controlplane.Options{
+		Components: cs.Components, Dir: dir, Token: cs.token, Middleware: cs.journal.Kubernetes, Dial: c.dial,
+	})
+	if err != nil {
+		return cloud.Endpoint{}, fmt.Errorf("start the control plane: %w", err)
+	}
+	if err := c.startNodes(ctx, ref.Name, cs.orders); err != nil {
+		return cloud.Endpoint{}, errors.Join(fmt.Errorf("start the nodes: %w", err), c.stop())
+	}
+	close(c.started)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.running[ref] = c
+	return cloud.Endpoint{Address: c.plane.Address, CACert: c.plane.CA.CertPEM}, nil
+}
+
+// startNodes starts what runs until stop. Ctx bounds only the start.
+func (c *cluster) startNodes(ctx context.Context, name string, o orders) error {
+	var life context.Context
+	life, c.stopNodes = context.WithCancel(c.plane.Context())
+	defer context.AfterFunc(ctx, c.stopNodes)()
+	cert, err := c.plane.CA.Issue("kubelet")
+	if err != nil {
+		return err
+	}
+	if c.controllers, err = controller.New(o.Components, c.plane, filepath.Join(c.dir, "controllers")); err != nil {
+		return err
+	}
+	if c.kubelet, err = kubelet.Start(life, kubelet.Options{
+		Config: c.plane.Config, Dir: filepath.Join(c.dir, "pods"), RunCommands: o.Options.RunCommands,
+		Cert: cert.TLS(), ClientCAs: c.plane.CA.Pool(), Runtime: c.controllers,
+	}); err != nil {
+		return err
+	}
+	c.fleet, err = nodes.Start(life, nodes.Options{Config: c.plane.Config, ClusterName: name, KubeletPort: c.kubelet.Port()})
+	return err
+}
+
+// dial is the cluster's network. It leads to the kubelet and to the controllers
+// behind Services, and nowhere else.
+func (c *cluster) dial(ctx context.Context, address string) (net.Conn, error) {
+	select {
+	case <-c.started:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	port := c.kubelet.Port()
+	if address != loopback.Address(port) {
+		target, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return nil, fmt.Errorf("the sandbox has no route to %q", address)
+		}
+		if port, err = c.controllers.Resolve(ctx, target.Addr().String(), int32(target.Port())); err != nil {
+			return nil, err
+		}
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", loopback.Address(port))
+}
+
+func (c *cluster) stop() error {
+	c.stopNodes()
+	c.plane.Stop()
+	if c.kubelet != nil {
+		c.kubelet.Wait()
+	}
+	return remove(c.dir)
+}
+
+func (cs *clusters) StopCluster(_ context.Context, ref cloud.ClusterRef) error {
+	cs.mu.Lock()
+	c := cs.running[ref]
+	delete(cs.running, ref)
+	cs.mu.Unlock()
+	if c == nil {
+		return nil
+	}
+	return c.stop()
+}
+
+func (cs *clusters) SetPool(ctx context.Context, ref cloud.ClusterRef, pool machine.Pool) error {
+	fleet, err := cs.fleet(ref)
+	if err != nil {
+		return err
+	}
+	return fleet.SetPool(ctx, pool)
+}
+
+func (cs *clusters) DeletePool(ctx context.Context, ref cloud.ClusterRef, name string) error {
+	fleet, err := cs.fleet(ref)
+	if err != nil {
+		return err
+	}
+	return fleet.DeletePool(ctx, name)
+}
+
+func (cs *clusters) fleet(ref cloud.ClusterRef) (*nodes.Fleet, error) {
+	c := cs.all()[ref]
+	if c == nil {
+		return nil, fmt.Errorf("cluster %s is not running", ref.Name)
+	}
+	if err := c.plane.Err(); err != nil {
+		return nil, fmt.Errorf("the control plane of %s has stopped: %w", ref.Name, err)
+	}
+	return c.fleet, nil
+}
+
+func (cs *clusters) all() map[cloud.ClusterRef]*cluster {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return maps.Clone(cs.running)
+}
+
+func (cs *clusters) problems() (problems []string) {
+	for ref := range cs.all() {
+		if _, err := cs.fleet(ref); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	slices.Sort(problems)
+	return problems
+}
+
+func (cs *clusters) stopAll() {
+	var stopping sync.WaitGroup
+	for _, c := range cs.all() {
+		stopping.Go(func() { _ = c.stop() }) // Down removes what is left
+	}
+	stopping.Wait()
+}

@@ -1,0 +1,83 @@
+// Package sandbox runs a stand-in for Google Cloud on this machine: a daemon
+// that holds the cloud emulator, a mirror of upstream manifests, and a real
+// Kubernetes control plane for each cluster. Clients need only its Env.
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// Files in the sandbox's folder.
+const (
+	stateFile   = "state.json"
+	journalFile = "requests.jsonl"
+	logFile     = "daemon.log"
+	// The daemon holds a lock on this for as long as it lives. Unlike a process
+	// id or a port, a lock cannot pass to a stranger after a kill.
+	lockFile = "daemon.lock"
+)
+
+// ErrDown says that no sandbox is running.
+var ErrDown = errors.New("no sandbox is up; start one with `slipway sandbox up`")
+
+// Options say how a sandbox behaves.
+type Options struct {
+	// RunCommands runs workloads' commands as local processes.
+	RunCommands bool `json:"runCommands"`
+	// OpSeconds is the least time that a cloud operation takes.
+	OpSeconds float64 `json:"opSeconds"`
+	// Attached discards the sandbox when the process that started it ends, however it ends.
+	Attached bool `json:"attached,omitempty"`
+}
+
+// String gives the options as flags.
+func (o Options) String() string {
+	return fmt.Sprintf("--run-commands=%t --op-seconds=%g", o.RunCommands, o.OpSeconds)
+}
+
+// state is what a running daemon publishes.
+type state struct {
+	PID       int     `json:"pid"`
+	Token     string  `json:"token"`
+	CloudURL  string  `json:"cloudURL"`
+	MirrorURL string  `json:"mirrorURL"`
+	Options   Options `json:"options"`
+}
+
+// Sandbox is a client of a running sandbox.
+type Sandbox struct {
+	dir   string
+	state state
+}
+
+func stateDir(home string) string { return filepath.Join(home, "sandbox") }
+
+// Open returns the sandbox that runs under slipway's home folder, or ErrDown.
+func Open(home string) (*Sandbox, error) {
+	s := &Sandbox{dir: stateDir(home)}
+	text, err := os.ReadFile(filepath.Join(s.dir, stateFile))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !daemonLives(s.dir) {
+		return nil, ErrDown
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &s.state)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the sandbox's state: %w", err)
+	}
+	return s, nil
+}
+
+func daemonLives(dir string) bool {
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer func() { _ = lock.Unlock() }()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
