@@ -1,0 +1,59 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/slipway-dev/slipway/internal/plan"
+)
+
+// Changes lists changes on w, one to a line, each above its fields and its risk.
+func (c *Console) Changes(w io.Writer, changes []plan.Change) {
+	counts := map[plan.Action]int{}
+	for _, ch := range changes {
+		counts[ch.Action]++
+		line := fmt.Sprintf("%s %s %s", ch.Action, ch.Kind, ch.Name)
+		if ch.Detail != "" {
+			line += " (" + ch.Detail + ")"
+		}
+		fmt.Fprintln(w, c.sign(w, ch.Action), oneLine(line))
+		for _, f := range ch.Fields {
+			line := fmt.Sprintf("%s: %s -> %s", f.Path, cmp.Or(f.From, "(none)"), cmp.Or(f.To, "(none)"))
+			if f.Owner != "" {
+				line += " (set by " + f.Owner + ")"
+			}
+			fmt.Fprintln(w, "   ", oneLine(line))
+		}
+		if ch.Risk != "" {
+			fmt.Fprintln(w, "   ", c.paint(w, ansi.Red, "! "+oneLine(ch.Risk)))
+		}
+	}
+	var totals []string
+	for _, a := range []plan.Action{plan.Create, plan.Update, plan.Replace, plan.Delete} {
+		if counts[a] > 0 {
+			totals = append(totals, fmt.Sprintf("%d to %s", counts[a], a))
+		}
+	}
+	if len(totals) == 0 {
+		fmt.Fprintln(w, "No changes.")
+		return
+	}
+	fmt.Fprintf(w, "Plan: %s.\n", strings.Join(totals, ", "))
+}
+
+func (c *Console) sign(w io.Writer, a plan.Action) string {
+	switch a {
+	case plan.Create:
+		return c.paint(w, ansi.Green, "+")
+	case plan.Update:
+		return c.paint(w, ansi.Yellow, "~")
+	case plan.Replace:
+		return c.paint(w, ansi.Red, "±")
+	default:
+		return c.paint(w, ansi.Red, "-")
+	}
+}
