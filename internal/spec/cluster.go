@@ -1,0 +1,167 @@
+// Package spec is what users ask for: a cluster or a workload, as typed values
+// with their defaults and their validation. Flags and files both end up here.
+package spec
+
+import (
+	"cmp"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway-dev/slipway/internal/catalog"
+)
+
+// Cluster is a cluster as it should be. Whatever is nil or empty is not
+// managed: a new cluster gets the default, and an existing one keeps what it has.
+type Cluster struct {
+	Name    string `json:"name,omitempty"`
+	Project string `json:"project,omitempty"`
+	// Zone holds the nodes. The control plane spans its region.
+	Zone string `json:"zone,omitempty"`
+	// GKEVersion pins the version of the control plane and the nodes.
+	GKEVersion string `json:"gke_version,omitempty"`
+	// SystemPool runs the controllers and everything else that is not a job.
+	SystemPool SystemPool `json:"system_pool,omitzero"`
+
+	// Pathways adds a CPU pool for Pathways heads, and its quota.
+	Pathways *bool `json:"pathways,omitempty"`
+	// PathwaysMachineType is the machine type of that pool.
+	PathwaysMachineType string `json:"pathways_machine_type,omitempty"`
+	// TopologyAware places nodes compactly and has Kueue schedule jobs by network topology.
+	TopologyAware *bool `json:"topology_aware,omitempty"`
+
+	// Pools are the machines that run jobs.
+	Pools []Pool `json:"pools,omitzero"`
+	// Teams share the quota. Each gets a namespace and a queue.
+	Teams []Team `json:"teams,omitzero"`
+	// CPULimit caps the cpu that admitted jobs may request together.
+	CPULimit *resource.Quantity `json:"cpu_limit,omitempty"`
+	// MemoryLimit caps the memory that admitted jobs may request together.
+	MemoryLimit *resource.Quantity `json:"memory_limit,omitempty"`
+
+	Kueue  Kueue  `json:"kueue,omitzero"`
+	JobSet JobSet `json:"jobset,omitzero"`
+
+	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
+	Partial bool `json:"-"`
+}
+
+// SystemPool is GKE's default-pool.
+type SystemPool struct {
+	MachineType string `json:"machine_type,omitempty"`
+	// Nodes is the size to start at. The pool autoscales from there.
+	Nodes int `json:"nodes,omitempty"`
+}
+
+// Team is a group of users with a share of the quota.
+type Team struct {
+	// Name is also the name of the team's namespace.
+	Name string `json:"name"`
+	// Share is the team's weight among all the teams' shares.
+	Share int `json:"share"`
+}
+
+// Controller says whether to install a controller, and which version.
+type Controller struct {
+	Install *bool `json:"install,omitempty"`
+	// Version is a release, such as v0.17.8.
+	Version string `json:"version,omitempty"`
+}
+
+// JobSet is the JobSet controller.
+type JobSet struct {
+	Controller
+}
+
+// Kueue is the Kueue controller and the user's own queues.
+type Kueue struct {
+	Controller
+	// ConfigPath is a YAML or .tftpl file of Kueue objects, which are merged with slipway's.
+	ConfigPath string `json:"config_path,omitempty"`
+	// ConfigTemplateVars are that file's template variables.
+	ConfigTemplateVars map[string]any `json:"config_template_vars,omitempty"`
+}
+
+// The defaults of a new cluster, which are xpk's.
+const (
+	DefaultSystemMachineType   = "e2-standard-16"
+	DefaultSystemNodes         = 6
+	DefaultPathwaysMachineType = "n2-standard-64"
+	DefaultGPUNodes            = 2
+)
+
+// A Pathways head's three containers need this much of one node.
+const (
+	pathwaysHeadCPUs      = 49
+	pathwaysHeadMemoryGiB = 233
+)
+
+// On reports whether an optional switch is set and true.
+func On(b *bool) bool { return b != nil && *b }
+
+// Validate returns every mistake that can be found without looking at the cloud.
+func (c *Cluster) Validate() Problems {
+	ps := CheckScope(c.Project, c.Zone)
+	if err := CheckName(c.Name, MaxGKEName); err != nil {
+		ps.Addf("name", "%v", err)
+	}
+	if n := c.SystemPool.Nodes; n < 0 || n > MaxPoolNodes {
+		ps.Addf("system_pool.nodes", "%d is not between 1 and %d", n, MaxPoolNodes)
+	}
+	if t := c.SystemPool.MachineType; t != "" && CheckName(t, validation.DNS1035LabelMaxLength) != nil {
+		ps.Addf("system_pool.machine_type", "%q is not a machine type such as %s", t, DefaultSystemMachineType)
+	}
+	for i, p := range c.Pools {
+		p.validate(fmt.Sprintf("pools[%d]", i), &ps)
+	}
+	c.validatePathways(&ps)
+	c.validateQuota(&ps)
+	return ps
+}
+
+func (c *Cluster) validatePathways(ps *Problems) {
+	if !On(c.Pathways) {
+		if c.PathwaysMachineType != "" {
+			ps.Addf("pathways_machine_type", "this is the machine type of the Pathways pool, and Pathways is not turned on")
+		}
+		return
+	}
+	tpus := len(c.Pools) == 0
+	for _, p := range c.Pools {
+		shape, err := catalog.Parse(p.Type)
+		tpus = tpus || err != nil || shape.Kind == catalog.TPU
+	}
+	if !tpus {
+		ps.Addf("pathways", "Pathways runs on TPUs, and no pool here has any")
+	}
+	name := cmp.Or(c.PathwaysMachineType, DefaultPathwaysMachineType)
+	if m, err := catalog.LookupMachine(name); err != nil {
+		ps.Addf("pathways_machine_type", "%v", err)
+	} else if m.CPUs < pathwaysHeadCPUs || m.MemoryMiB < pathwaysHeadMemoryGiB*1024 {
+		ps.Addf("pathways_machine_type", "%s has %d vCPUs and %d GiB, and a Pathways head needs %d and %d GiB; use %s or larger",
+			name, m.CPUs, m.MemoryMiB/1024, pathwaysHeadCPUs, pathwaysHeadMemoryGiB, DefaultPathwaysMachineType)
+	}
+}
+
+func (c *Cluster) validateQuota(ps *Problems) {
+	if q := c.CPULimit; q != nil && q.Sign() <= 0 {
+		ps.Addf("cpu_limit", "%s would admit nothing; give a positive amount", q)
+	}
+	if q := c.MemoryLimit; q != nil && q.Value() < 1<<20 {
+		ps.Addf("memory_limit", "%s is in bytes and would admit nothing; give a unit, as in 192Gi", q)
+	}
+	seen := map[string]bool{}
+	for i, t := range c.Teams {
+		path := fmt.Sprintf("teams[%d]", i)
+		if err := CheckName(t.Name, MaxGKEName); err != nil {
+			ps.Addf(path+".name", "%v", err)
+		} else if seen[t.Name] {
+			ps.Addf(path+".name", "team %s is given twice", t.Name)
+		}
+		seen[t.Name] = true
+		if t.Share <= 0 {
+			ps.Addf(path+".share", "team %s needs a share above 0", t.Name)
+		}
+	}
+}
