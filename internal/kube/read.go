@@ -1,0 +1,114 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+)
+
+// Query selects objects of one resource.
+type Query struct {
+	Resource schema.GroupVersionResource
+	// Namespace is empty for cluster-scoped resources, and for all namespaces.
+	Namespace string
+	// Labels and Fields are selectors. Build them with the labels and fields packages.
+	Labels, Fields string
+}
+
+func (c *Client) request(verb string, q Query) *rest.Request {
+	req := c.Core.Discovery().RESTClient().Verb(verb).AbsPath(apiPath(q.Resource.GroupVersion())).
+		Resource(q.Resource.Resource).SetHeader("Accept", "application/json").Timeout(0)
+	if q.Namespace != "" {
+		req.Namespace(q.Namespace)
+	}
+	if q.Labels != "" {
+		req.Param("labelSelector", q.Labels)
+	}
+	if q.Fields != "" {
+		req.Param("fieldSelector", q.Fields)
+	}
+	return req
+}
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return path.Join("/api", gv.Version)
+	}
+	return path.Join("/apis", gv.Group, gv.Version)
+}
+
+// Get reads one object as JSON into a T, which may be the API type, an
+// unstructured.Unstructured, or a struct with only the fields that the caller needs.
+// It returns nil if the object, or its whole kind, does not exist.
+func Get[T any](ctx context.Context, c *Client, q Query, name string) (*T, error) {
+	result := c.request("GET", q).Name(name).Do(ctx)
+	if err := result.Error(); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s %s in cluster %s: %w", q.Resource.Resource, name, c.Name, err)
+	}
+	data, _ := result.Raw()
+	var obj T
+	return &obj, json.Unmarshal(data, &obj)
+}
+
+// List reads objects into Ts as Get does. If the cluster does not serve the resource, the error is a NotFound.
+func List[T any](ctx context.Context, c *Client, q Query) ([]T, error) {
+	var all []T
+	err := Each(ctx, c, q, func(obj *T) { all = append(all, *obj) })
+	return all, err
+}
+
+// Each is List without the list: objects are decoded one by one as they arrive.
+func Each[T any](ctx context.Context, c *Client, q Query, visit func(*T)) error {
+	body, err := c.request("GET", q).Stream(ctx)
+	if err == nil {
+		defer body.Close()
+		err = decodeItems(body, visit)
+	}
+	if err != nil {
+		return fmt.Errorf("list %s in cluster %s: %w", q.Resource.Resource, c.Name, err)
+	}
+	return nil
+}
+
+func decodeItems[T any](r io.Reader, visit func(*T)) error {
+	dec := json.NewDecoder(r)
+	if _, err := dec.Token(); err != nil {
+		return err
+	}
+	for dec.More() {
+		key, err := dec.Token()
+		if err != nil {
+			return err
+		}
+		if key != "items" {
+			if err := dec.Decode(new(json.RawMessage)); err != nil {
+				return err
+			}
+			continue
+		}
+		if open, err := dec.Token(); err != nil || open == nil {
+			return err
+		}
+		for dec.More() {
+			var obj T
+			if err := dec.Decode(&obj); err != nil {
+				return err
+			}
+			visit(&obj)
+		}
+		if _, err := dec.Token(); err != nil {
+			return err
+		}
+	}
+	// More is also false when the stream breaks, so only the closing brace proves that the list was whole.
+	_, err := dec.Token()
+	return err
+}

@@ -1,0 +1,76 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/slipway-dev/slipway/internal/plan"
+)
+
+const (
+	// outageLimit covers a controller's image pull, or the resize of a GKE control plane.
+	outageLimit = 10 * time.Minute
+	// kindLimit is how long a kind may take to be served once its definition is written.
+	kindLimit = 15 * time.Second
+)
+
+// Retry calls do, which must be safe to repeat, until it succeeds or fails in a way that waiting cannot mend.
+func Retry(ctx context.Context, do func() error) error {
+	started := time.Now()
+	var last error
+	err := plan.Poll(ctx, 250*time.Millisecond, func() (bool, error) {
+		err := do()
+		if ctx.Err() != nil {
+			return err == nil, nil
+		}
+		last = err
+		switch waited := time.Since(started); {
+		case meta.IsNoMatchError(err) && waited < kindLimit:
+			plan.Waitf(ctx, "waiting for a definition to be served")
+		case WebhookDown(err) && waited < outageLimit:
+			plan.Waitf(ctx, "waiting for a webhook to answer")
+		case (transient(err) || unreachable(err)) && waited < outageLimit:
+			plan.Waitf(ctx, "waiting for the API server: %v", err)
+		default:
+			return true, err
+		}
+		return false, nil
+	})
+	if ctx.Err() != nil && err != nil && last != nil {
+		return fmt.Errorf("%w; the last answer was: %w", context.Cause(ctx), last)
+	}
+	return err
+}
+
+// WebhookDown reports whether a request failed because an admission or conversion webhook
+// did not answer, as opposed to answering no. The API server tells the two apart only in words.
+func WebhookDown(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+}
+
+// transient reports whether the API server answered that it cannot serve the request just now.
+func transient(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	switch status.Status().Code {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	// Other 500s are final: a patch that does not fit the schema is one.
+	return WebhookDown(err) || apierrors.IsServerTimeout(err) || strings.Contains(err.Error(), "etcdserver:")
+}
+
+func unreachable(err error) bool {
+	return utilnet.IsConnectionRefused(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) ||
+		utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err)
+}
