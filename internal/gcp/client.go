@@ -1,0 +1,102 @@
+// Package gcp is a thin adapter over Google's REST clients. It adds what they
+// lack: retries, waiting for operations, and errors that say what to do next.
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+	compute "google.golang.org/api/compute/v1"
+	container "google.golang.org/api/container/v1beta1"
+	"google.golang.org/api/option"
+	storage "google.golang.org/api/storage/v1"
+)
+
+// Client calls Google Cloud with one identity.
+type Client struct {
+	gke     *container.ProjectsLocationsService
+	compute *compute.Service
+	storage *storage.Service
+	tokens  oauth2.TokenSource
+	static  bool
+	ops     operationCache
+}
+
+// requestTimeout is longer than any call takes; Compute's wait returns within two minutes.
+const requestTimeout = 150 * time.Second
+
+// New finds credentials and endpoints as gcloud's variables and Application
+// Default Credentials describe them. It sends nothing.
+func New(ctx context.Context, getenv func(string) string) (*Client, error) {
+	c := &Client{}
+	quotaProject := getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
+	if token := getenv("CLOUDSDK_AUTH_ACCESS_TOKEN"); token != "" {
+		c.tokens, c.static = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), true
+	} else {
+		// Without the e-mail scope, Kubernetes RBAC sees a number in place of the user's address.
+		creds, err := google.FindDefaultCredentials(context.WithoutCancel(ctx),
+			container.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email")
+		if err != nil {
+			return nil, &Error{Kind: ErrCredentials, Message: err.Error()}
+		}
+		var file struct {
+			QuotaProject string `json:"quota_project_id"`
+		}
+		_ = json.Unmarshal(creds.JSON, &file) // There is no file on a Google VM.
+		c.tokens, quotaProject = creds.TokenSource, cmp.Or(quotaProject, file.QuotaProject)
+	}
+
+	base := http.DefaultTransport.(*http.Transport).Clone()
+	base.MaxIdleConnsPerHost = 64
+	client := option.WithHTTPClient(&http.Client{
+		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{base, quotaProject}},
+		Timeout:   requestTimeout,
+		// The transport signs every request, so following a redirect would hand the token on.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})
+	endpoint := func(api string) option.ClientOption {
+		return option.WithEndpoint(getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_" + api))
+	}
+	gke, err := container.NewService(ctx, client, endpoint("CONTAINER"))
+	if err != nil {
+		return nil, fmt.Errorf("set up the GKE client: %w", err)
+	}
+	c.gke = gke.Projects.Locations
+	if c.compute, err = compute.NewService(ctx, client, endpoint("COMPUTE")); err != nil {
+		return nil, fmt.Errorf("set up the Compute Engine client: %w", err)
+	}
+	if c.storage, err = storage.NewService(ctx, client, endpoint("STORAGE")); err != nil {
+		return nil, fmt.Errorf("set up the Cloud Storage client: %w", err)
+	}
+	return c, nil
+}
+
+// Token returns a current access token.
+func (c *Client) Token() (*oauth2.Token, error) {
+	token, err := c.tokens.Token()
+	return token, classify(err)
+}
+
+// HasStaticToken reports whether the token came from the environment, so that no other process could renew it.
+func (c *Client) HasStaticToken() bool { return c.static }
+
+// headers names slipway, and the project that is billed for the call.
+type headers struct {
+	next         http.RoundTripper
+	quotaProject string
+}
+
+func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("User-Agent", "slipway")
+	if h.quotaProject != "" {
+		req.Header.Set("X-Goog-User-Project", h.quotaProject)
+	}
+	return h.next.RoundTrip(req)
+}

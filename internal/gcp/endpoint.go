@@ -1,0 +1,55 @@
+package gcp
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+
+	"golang.org/x/oauth2"
+	"k8s.io/client-go/rest"
+
+	"github.com/slipway-dev/slipway/internal/kube"
+)
+
+// Endpoint is where a cluster's Kubernetes API answers.
+type Endpoint struct {
+	URL string
+	// CA is the PEM certificate to trust. It is empty for the DNS endpoint, which has a public one.
+	CA []byte
+}
+
+// KubernetesEndpoint prefers the IP address, which needs no extra permission. Where that is
+// private or fenced, it takes the DNS name, which IAM guards in place of addresses.
+func (c *Cluster) KubernetesEndpoint() (Endpoint, error) {
+	if e := c.ControlPlaneEndpointsConfig; e != nil && e.DnsEndpointConfig != nil && e.DnsEndpointConfig.AllowExternalTraffic {
+		ip := e.IpEndpointsConfig
+		fenced := ip != nil && (!ip.Enabled || !ip.EnablePublicEndpoint || ip.AuthorizedNetworksConfig != nil && ip.AuthorizedNetworksConfig.Enabled)
+		if (fenced || c.Endpoint == "") && e.DnsEndpointConfig.Endpoint != "" {
+			return Endpoint{URL: "https://" + e.DnsEndpointConfig.Endpoint}, nil
+		}
+	}
+	ca, err := c.certificate()
+	if err != nil {
+		return Endpoint{}, err
+	}
+	return Endpoint{URL: "https://" + c.Endpoint, CA: ca}, nil
+}
+
+func (c *Cluster) certificate() ([]byte, error) {
+	if c.Endpoint == "" || c.MasterAuth == nil {
+		return nil, fmt.Errorf("cluster %s has no Kubernetes endpoint yet (its status is %s); `slipway cluster create` waits for it", c.Name, c.Status)
+	}
+	ca, err := base64.StdEncoding.DecodeString(c.MasterAuth.ClusterCaCertificate)
+	return ca, wrap(err, "decode the certificate of cluster "+c.Name)
+}
+
+// Kubernetes reaches a cluster with the client's own credentials, which stay in memory and renew themselves.
+func (c *Client) Kubernetes(cluster *Cluster) (*kube.Client, error) {
+	endpoint, err := cluster.KubernetesEndpoint()
+	if err != nil {
+		return nil, err
+	}
+	config := &rest.Config{Host: endpoint.URL, TLSClientConfig: rest.TLSClientConfig{CAData: endpoint.CA}}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &oauth2.Transport{Source: c.tokens, Base: next} })
+	return kube.New(cluster.Name, config)
+}
