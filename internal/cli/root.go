@@ -1,0 +1,123 @@
+// Package cli is slipway's commands. A command parses, calls and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-dev/slipway/internal/config"
+	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/suggest"
+	"github.com/slipway-dev/slipway/internal/ui"
+)
+
+// app is what every command of one run shares.
+type app struct {
+	console *ui.Console
+	// env is the process's environment; with --sandbox, under the sandbox's variables.
+	env config.Env
+
+	sandbox, dryRun, yes bool
+}
+
+// Main runs slipway in this process and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
+	console := &ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Plain: os.Getenv("NO_COLOR") != ""}
+	err := run(ctx, console, os.Getenv, args)
+	if err != nil && !errors.Is(err, errSilent) {
+		console.Error(err)
+	}
+	return exitCode(err)
+}
+
+func run(ctx context.Context, console *ui.Console, env config.Env, args []string) error {
+	root := (&app{console: console, env: env}).rootCommand()
+	args, err := expandFlags(root, args)
+	if err != nil {
+		return err
+	}
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := parent("slipway", "Take a GKE cluster of TPUs, GPUs or CPUs from nothing to running queued training jobs",
+		a.acceleratorsCommand(),
+		a.configCommand(),
+		a.versionCommand(),
+	)
+	root.Example = `  slipway demo
+  slipway cluster create --cluster c1 --zone us-east5-b --tpu-type v6e-16 --spot`
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetIn(a.console.In)
+	root.SetOut(a.console.Out)
+	root.SetErr(a.console.Err)
+	root.SetUsageFunc(usage)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return spec.Invalidf("%v; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.sandbox {
+			return a.aimAtSandbox(cmd.Context())
+		}
+		return nil
+	}
+	a.globalFlags(root.PersistentFlags())
+	return root
+}
+
+// parent makes a command that only groups others.
+func parent(name, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs,
+		// The flags belong to the subcommand that was meant, so name that mistake first.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var names []string
+			for _, child := range cmd.Commands() {
+				if child.IsAvailableCommand() {
+					names = append(names, child.Name())
+				}
+			}
+			switch {
+			case len(args) > 0:
+				return spec.Invalidf("`%s` has no command %q%s; it has %s", cmd.CommandPath(), args[0], didYouMean(args[0], names), strings.Join(names, ", "))
+			case cmd.HasParent():
+				return spec.Invalidf("`%s` needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
+			}
+			return cmd.Help()
+		},
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+func didYouMean(word string, known []string) string {
+	if nearest := suggest.Nearest(word, known, 1); len(nearest) > 0 {
+		return fmt.Sprintf(" (did you mean %s?)", nearest[0])
+	}
+	return ""
+}
+
+// positional accepts between least and most arguments. Every command without children sets it as its Args.
+func positional(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > most:
+			return spec.Invalidf("unexpected argument %q; the form is `%s`, and a value with spaces needs quotes", args[most], cmd.UseLine())
+		case len(args) < least:
+			return spec.Invalidf("an argument is missing; the form is `%s`", cmd.UseLine())
+		}
+		return nil
+	}
+}
