@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-dev/slipway/internal/sandbox"
+	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
+	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/ui"
+)
+
+func (a *app) sandboxReserveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "reserve NAME",
+		Short:   "Make a reservation in the sandbox",
+		Example: "  slipway sandbox reserve my-v6e --zone us-east5-b --machine-type ct6e-standard-4t --vms 8",
+		Args:    positional(1, 1),
+	}
+	var r cloud.Reservation
+	flags := cmd.Flags()
+	flags.StringVar(&r.Project, "project", sandbox.Project, "the `project` that owns it")
+	flags.StringVar(&r.Zone, "zone", "", "its `zone`")
+	flags.StringVar(&r.MachineType, "machine-type", "", "the machine `type` of its VMs")
+	flags.IntVar(&r.VMs, "vms", 0, "how many VMs it holds")
+	flags.BoolVar(&r.Dense, "dense", false, "place the VMs close together, so that nodes have topology labels")
+	flags.StringVar(&r.PlacementPolicy, "placement-policy", "", "the `policy` that pools in the reservation must name")
+	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {
+		for _, name := range []string{"zone", "machine-type", "vms"} {
+			if !flags.Changed(name) {
+				return spec.Invalidf("a reservation needs --zone, --machine-type and --vms; --%s is missing", name)
+			}
+		}
+		r.Name = args[0]
+		what := ui.Count(r.VMs, r.MachineType+" VM")
+		if a.would("reserve %s in %s as %s", what, r.Zone, r.Name) {
+			return nil
+		}
+		if err := s.Reserve(ctx, r); err != nil {
+			return err
+		}
+		a.console.Infof("Reserved %s in %s as %s.", what, r.Zone, r.Name)
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) sandboxFaultCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fault KIND",
+		Short: "Make the sandbox fail as the real cloud does",
+		Long: `Make the sandbox fail as the real cloud does. The kinds:
+
+  stockout       the operation that adds a pool's VMs fails, and leaves a new pool in ERROR
+  quota          a request that adds VMs is refused with a 403
+  permission     a request is refused with a 403 that names a permission
+  429            a request is refused with Retry-After
+  5xx            a request is refused with a 503
+  drop           a write takes effect, and its reply is lost
+  preempt        a node shuts down now and comes back; a TPU slice goes as a whole
+  provisioning   a ProvisioningRequest fails for lack of capacity
+  clear          removes the faults that have yet to strike`,
+		Example: `  slipway sandbox fault stockout --match c1-np-1
+  slipway sandbox fault 429 --match "GET /v1beta1/" --count 3
+  slipway sandbox fault preempt --match c1-np-0 --cluster c1`,
+		Args:      positional(1, 1),
+		ValidArgs: sandbox.FaultKinds(),
+	}
+	var f sandbox.Fault
+	cmd.Flags().StringVar(&f.Match, "match", "", "`text` in a request's \"METHOD path\" or a new pool's name; for preempt, the pool or node")
+	cmd.Flags().IntVar(&f.Count, "count", 0, "how many times it strikes (default 1); -1 lasts until cleared")
+	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "the `cluster`, for preempt and provisioning when there are several")
+	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {
+		f.Kind = strings.ToLower(args[0])
+		if cmd.Flags().Changed("count") && (f.Count == 0 || f.Count < -1) {
+			return spec.Invalidf("--count is %d; give 1 or more, or -1 for a fault that lasts until `slipway sandbox fault clear`", f.Count)
+		}
+		if err := f.Check(); err != nil {
+			return spec.Invalidf("%v", err)
+		}
+		if a.would("inject the fault %s", f.Kind) {
+			return nil
+		}
+		return s.Inject(ctx, f)
+	})
+	return cmd
+}
