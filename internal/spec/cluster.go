@@ -42,6 +42,7 @@ type Cluster struct {
 
 	Kueue  Kueue  `json:"kueue,omitzero"`
 	JobSet JobSet `json:"jobset,omitzero"`
+	Addons
 
 	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
 	Partial bool `json:"-"`
@@ -117,7 +118,7 @@ func (c *Cluster) Validate() Problems {
 	}
 	c.validatePathways(&ps)
 	c.validateQuota(&ps)
-	return ps
+	return append(ps, c.Addons.Validate()...)
 }
 
 func (c *Cluster) validatePathways(ps *Problems) {
