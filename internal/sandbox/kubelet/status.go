@@ -52,7 +52,7 @@ func (w *worker) patchStatus(from, to corev1.PodStatus) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.k.client.CoreV1().Pods(w.pod.Namespace).Patch(w.gone, w.pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+	_, err = w.k.client.CoreV1().Pods(w.pod.Namespace).Patch(w.life, w.pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }
 

@@ -68,10 +68,11 @@ type worker struct {
 	pod *corev1.Pod // as it was bound, with its addresses; never changed
 	dir string
 
-	gone    signal // the pod has left the API, or the kubelet is shutting down
-	deleted signal // it is to leave the API once it has stopped
-	kill    signal // its grace period is over
-	stop    signal // its containers are to stop
+	life    context.Context // the kubelet's, which bounds calls to the API
+	gone    signal          // the pod has left the API, or the kubelet is shutting down
+	deleted signal          // it is to leave the API once it has stopped
+	kill    signal          // its grace period is over
+	stop    signal          // its containers are to stop
 	dirty   chan struct{}
 
 	mu           sync.Mutex
@@ -86,7 +87,7 @@ func newWorker(ctx context.Context, k *Kubelet, pod *corev1.Pod, serial uint32) 
 	// Endpoints refuse loopback, so the address is from reserved 240.0.0.0/8, which leads nowhere.
 	pod.Status.PodIP = netip.AddrFrom4([4]byte{240, byte(serial >> 16), byte(serial >> 8), byte(serial)}).String()
 	pod.Status.HostIP = "127.0.0.1"
-	w := &worker{k: k, pod: pod, dir: filepath.Join(k.opts.Dir, string(pod.UID)), dirty: make(chan struct{}, 1)}
+	w := &worker{k: k, life: ctx, pod: pod, dir: filepath.Join(k.opts.Dir, string(pod.UID)), dirty: make(chan struct{}, 1)}
 	w.gone = newSignal(ctx)
 	w.deleted, w.kill = newSignal(w.gone), newSignal(ctx)
 	w.stop = newSignal(w.kill)
@@ -111,7 +112,7 @@ func (w *worker) run() {
 	}
 	<-w.deleted.Done()
 	w.retry("delete", func() error {
-		err := w.k.client.CoreV1().Pods(w.pod.Namespace).Delete(w.gone, w.pod.Name, metav1.DeleteOptions{
+		err := w.k.client.CoreV1().Pods(w.pod.Namespace).Delete(w.life, w.pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(w.pod.UID)),
 		})
 		if apierrors.IsConflict(err) {

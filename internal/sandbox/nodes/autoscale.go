@@ -17,6 +17,7 @@ type patience struct {
 	idle    time.Duration // nodes that were added for pending pods
 	done    time.Duration // a request's nodes, after its last pod
 	booking time.Duration // a request's nodes, before its first pod
+	logs    time.Duration // nodes with finished pods, which go when the node does
 }
 
 const (
@@ -30,6 +31,8 @@ type pass struct {
 	now  time.Time
 	pods []*corev1.Pod
 	busy map[string]bool
+	// hasLogs holds the nodes that have finished pods.
+	hasLogs map[string]bool
 	// again is how soon to look again even if nothing happens, or zero.
 	again time.Duration
 }
@@ -47,8 +50,8 @@ func (f *Fleet) autoscale(ctx context.Context) {
 	var wasBusy map[string]bool
 	for {
 		changed := f.changed()
-		s := &pass{now: time.Now(), pods: f.livePods()}
-		s.busy = busyNodes(s.pods)
+		live, finished := f.listPods()
+		s := &pass{now: time.Now(), pods: live, busy: occupiedNodes(live), hasLogs: occupiedNodes(finished)}
 		f.scale(s, wasBusy)
 		wasBusy = s.busy
 		if err := errors.Join(f.serveRequests(ctx, s), f.registerStale(ctx)); err != nil && ctx.Err() == nil {
@@ -102,22 +105,29 @@ func (f *Fleet) scale(s *pass, wasBusy map[string]bool) {
 	}
 }
 
-// shrink removes the added VMs that have been idle long enough, and a slice only as a whole.
+// shrink removes the added VMs that have been idle long enough, down to the pool's minimum.
 func (f *Fleet) shrink(s *pass, p *pool, inUse func(node string) bool, wasBusy map[string]bool) {
 	limits := p.Spec.Autoscaling
 	spare := len(p.members) - max(int(limits.TotalMinNodeCount), int(limits.MinNodeCount)*len(p.Spec.Locations))
-	idle := map[*member]bool{}
-	for _, m := range p.members {
+	p.removeSlices(func(m *member) bool {
 		if inUse(m.node.Name) || wasBusy[m.node.Name] {
 			m.lastUsed = s.now
 		}
-		if m.added && len(idle) < spare && !inUse(m.node.Name) && s.expired(m.lastUsed, f.patience.idle) {
-			idle[m] = true
+		if !m.added || spare <= 0 || inUse(m.node.Name) || !f.hasLingered(s, m, f.patience.idle) {
+			return false
 		}
+		spare--
+		return true
+	})
+}
+
+// hasLingered reports whether an unused VM has stayed for the period, or for
+// longer if someone may yet want to look at its pods.
+func (f *Fleet) hasLingered(s *pass, m *member, period time.Duration) bool {
+	if s.hasLogs[m.node.Name] {
+		period = f.patience.logs
 	}
-	if sliceSize(p.Pool) == 1 || len(idle) == len(p.members) {
-		p.remove(func(m *member) bool { return idle[m] })
-	}
+	return s.expired(m.lastUsed, period)
 }
 
 func (f *Fleet) registerStale(ctx context.Context) error {
@@ -157,12 +167,12 @@ func isDaemon(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet"
 }
 
-func busyNodes(pods []*corev1.Pod) map[string]bool {
-	busy := map[string]bool{}
+func occupiedNodes(pods []*corev1.Pod) map[string]bool {
+	occupied := map[string]bool{}
 	for _, pod := range pods {
 		if pod.Spec.NodeName != "" && !isDaemon(pod) {
-			busy[pod.Spec.NodeName] = true
+			occupied[pod.Spec.NodeName] = true
 		}
 	}
-	return busy
+	return occupied
 }

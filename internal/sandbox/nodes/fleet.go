@@ -64,7 +64,9 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, opts, client, dyn, patience{idle: 30 * time.Second, done: 5 * time.Second, booking: 10 * time.Minute})
+	return start(ctx, opts, client, dyn, patience{
+		idle: 30 * time.Second, done: 5 * time.Second, booking: 10 * time.Minute, logs: 10 * time.Minute,
+	})
 }
 
 func start(ctx context.Context, opts Options, client kubernetes.Interface, dyn dynamic.Interface, patience patience) (*Fleet, error) {
@@ -163,15 +165,17 @@ func (f *Fleet) sortedPools() []*pool {
 	return slices.SortedFunc(maps.Values(f.pools), func(a, b *pool) int { return cmp.Compare(a.Spec.Name, b.Spec.Name) })
 }
 
-// livePods returns the pods that hold or want room on a node.
-func (f *Fleet) livePods() []*corev1.Pod {
-	var live []*corev1.Pod
+// listPods returns the pods that hold or want room on a node, and those that no longer do.
+func (f *Fleet) listPods() (live, finished []*corev1.Pod) {
 	for _, obj := range f.pods.List() {
-		if pod, ok := obj.(*corev1.Pod); ok && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		pod := obj.(*corev1.Pod)
+		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			finished = append(finished, pod)
+		} else {
 			live = append(live, pod)
 		}
 	}
-	return live
+	return live, finished
 }
 
 // convert copies from into to by way of JSON.

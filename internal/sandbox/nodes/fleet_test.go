@@ -36,7 +36,7 @@ func withCluster(t *testing.T, pools []machine.Pool, test func(cluster)) {
 		dyn := dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(),
 			map[schema.GroupVersionResource]string{requestResource(): "ProvisioningRequestList"})
 		ctx, cancel := context.WithCancel(t.Context())
-		fleet, err := start(ctx, Options{ClusterName: "c"}, client, dyn, patience{idle: time.Minute, done: time.Minute, booking: time.Hour})
+		fleet, err := start(ctx, Options{ClusterName: "c"}, client, dyn, patience{idle: time.Minute, done: time.Minute, booking: time.Hour, logs: time.Hour})
 		c := cluster{t, fleet, client.CoreV1(), dyn.Resource(requestResource()).Namespace("default")}
 		defer c.pass(time.Second)
 		defer cancel()
@@ -132,8 +132,9 @@ func TestAnAddedSliceStaysWhileAnyOfItIsUsed(t *testing.T) {
 
 		pod.Status.Phase = corev1.PodSucceeded
 		c.updatePod(pod)
-		c.wantNodes(4)
-		c.pass(time.Minute)
+		c.pass(30 * time.Minute)
+		c.wantNodes(4) // for the sake of the pod's logs
+		c.must(nil, c.core.Pods("default").Delete(c.Context(), pod.Name, metav1.DeleteOptions{}))
 		c.wantNodes(0)
 	})
 }
@@ -197,6 +198,26 @@ func TestRequestsTakeTurns(t *testing.T) {
 		c.wantNodes(4)
 
 		c.must(nil, c.requests.Delete(c.Context(), "second", metav1.DeleteOptions{}))
+		c.wantNodes(0)
+	})
+}
+
+func TestFinishedPodsKeepTheirNodesButNotFromTheNextRequest(t *testing.T) {
+	withCluster(t, queuedSlices()[:1], func(c cluster) {
+		c.ask("first", 4)
+		pod := leader("x")
+		pod.Spec.NodeName, pod.Status.Phase = c.wantNodes(4)[0].Name, corev1.PodFailed
+		c.addPod(pod)
+		c.must(nil, c.requests.Delete(c.Context(), "first", metav1.DeleteOptions{}))
+		c.wantNodes(4)
+
+		c.ask("second", 4)
+		resize := c.wantCondition("second", provisioned, metav1.ConditionTrue).Details["ResizeRequestName"]
+		if node := c.wantNodes(4)[0]; node.Name != pod.Spec.NodeName || node.Labels[requestLabel] != resize {
+			c.Errorf("%s is labelled %q, want %s and %q", node.Name, node.Labels[requestLabel], pod.Spec.NodeName, resize)
+		}
+		c.must(nil, c.requests.Delete(c.Context(), "second", metav1.DeleteOptions{}))
+		c.pass(time.Hour)
 		c.wantNodes(0)
 	})
 }

@@ -19,7 +19,9 @@ type growth struct {
 	added map[*pool][]*member
 }
 
-func currentMembers(p *pool) []*member { return p.members }
+func currentMembers(p *pool) []*member {
+	return slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return m.released })
+}
 
 // place finds the pod a node, adding one slice if it must, and reports whether it could.
 func (g *growth) place(d *demand) bool {

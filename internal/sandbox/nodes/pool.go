@@ -30,7 +30,9 @@ type member struct {
 	vm
 	node *corev1.Node
 	// added says that the autoscaler added the VM, and so may take it away.
-	added    bool
+	added bool
+	// released says that the VM's request is over, so that another may have it.
+	released bool
 	lastUsed time.Time
 }
 
@@ -75,10 +77,15 @@ func (p *pool) update(to machine.Pool) {
 	p.stale = true
 }
 
+// add lets new members take the place of released ones, whose Nodes, and so
+// whose finished pods, then stay.
 func (p *pool) add(members []*member, now time.Time) {
+	names := map[string]bool{}
 	for _, m := range members {
 		m.added, m.lastUsed = true, now
+		names[m.node.Name] = true
 	}
+	p.remove(func(m *member) bool { return m.released && (names[m.node.Name] || m.zone != members[0].zone) })
 	p.members = append(p.members, members...)
 	p.stale = true
 }
@@ -87,6 +94,19 @@ func (p *pool) remove(doomed func(*member) bool) {
 	before := len(p.members)
 	p.members = slices.DeleteFunc(p.members, doomed)
 	p.stale = p.stale || len(p.members) != before
+}
+
+// removeSlices is remove, except that a multi-host slice goes only as a whole.
+func (p *pool) removeSlices(doomed func(*member) bool) {
+	chosen := map[*member]bool{}
+	for _, m := range p.members {
+		if doomed(m) {
+			chosen[m] = true
+		}
+	}
+	if sliceSize(p.Pool) == 1 || len(chosen) == len(p.members) {
+		p.remove(func(m *member) bool { return chosen[m] })
+	}
 }
 
 // nextSlice returns the VMs by which the pool would next grow in a zone if it

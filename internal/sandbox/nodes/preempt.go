@@ -37,7 +37,8 @@ func (f *Fleet) Preempt(ctx context.Context, poolOrNode string) error {
 }
 
 func (f *Fleet) victims(poolOrNode string) (*pool, map[string]bool, error) {
-	busy := busyNodes(f.livePods())
+	live, _ := f.listPods()
+	busy := occupiedNodes(live)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, p := range f.pools {
@@ -65,7 +66,8 @@ func (f *Fleet) victims(poolOrNode string) (*pool, map[string]bool, error) {
 func (f *Fleet) waitUntilEmpty(ctx context.Context, nodes map[string]bool) error {
 	for {
 		changed := f.changed()
-		if !slices.ContainsFunc(f.livePods(), func(pod *corev1.Pod) bool { return nodes[pod.Spec.NodeName] && !isDaemon(pod) }) {
+		live, _ := f.listPods()
+		if !slices.ContainsFunc(live, func(pod *corev1.Pod) bool { return nodes[pod.Spec.NodeName] && !isDaemon(pod) }) {
 			return nil
 		}
 		select {

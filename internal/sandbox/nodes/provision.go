@@ -57,8 +57,6 @@ func (f *Fleet) serveRequests(ctx context.Context, s *pass) error {
 	}
 	f.bookings = current
 	f.release(s, held)
-	// A new node may take the name of a released one, which must go first.
-	errs = append(errs, f.registerStale(ctx))
 	for _, r := range requests {
 		if err := f.serve(ctx, s, r, current[r.UID]); err != nil {
 			errs = append(errs, fmt.Errorf("provisioning request %s/%s: %w", r.Namespace, r.Name, err))
@@ -83,15 +81,23 @@ func (f *Fleet) age(s *pass, b *booking, inUse bool) {
 	}
 }
 
-// release removes the nodes of requests that no longer hold them, once they are empty.
+// release frees the nodes of requests that no longer hold them, once they are empty.
 func (f *Fleet) release(s *pass, held map[string]bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	busy := func(m *member) bool { return s.busy[m.node.Name] }
 	for _, p := range f.pools {
-		busy := func(m *member) bool { return s.busy[m.node.Name] }
-		if sliceSize(p.Pool) == 1 || !slices.ContainsFunc(p.members, busy) {
-			p.remove(func(m *member) bool { return m.request != "" && !held[m.request] && !busy(m) })
-		}
+		sliceBusy := sliceSize(p.Pool) > 1 && slices.ContainsFunc(p.members, busy)
+		p.removeSlices(func(m *member) bool {
+			if m.request == "" {
+				return false
+			}
+			if !m.released {
+				m.lastUsed = s.now
+			}
+			m.released = !held[m.request] && !busy(m) && !sliceBusy
+			return m.released && f.hasLingered(s, m, 0)
+		})
 	}
 }
 
