@@ -136,6 +136,8 @@ func (in *instance) run(ctx context.Context, release components.Release, ready f
 		return err
 	}
 	defer in.releaseLease()
+	// With the API server gone, there is nothing left to finish.
+	defer context.AfterFunc(in.plane.Context(), func() { process.Kill() })()
 	defer process.Stop(stopGrace)
 
 	alive, exited := context.WithCancel(ctx)
@@ -174,7 +176,7 @@ func (in *instance) probe(ctx context.Context) (bool, error) {
 // releaseLease spares the next controller the wait for a dead leader's lease to
 // run out. If the leader is another replica, it makes the lease again.
 func (in *instance) releaseLease() {
-	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	ctx, cancel := context.WithTimeout(in.plane.Context(), stopGrace)
 	defer cancel()
 	_ = in.client.CoordinationV1().Leases(in.lease.Namespace).Delete(ctx, in.lease.Name, metav1.DeleteOptions{})
 }
