@@ -46,6 +46,7 @@ type decoder struct {
 	objects  []Object
 	problems []error
 	stopped  bool // by a limit
+	settings bool // The file is not a manifest; see Parse.
 
 	aliasLine    int // of the outermost alias being expanded, or 0
 	aliased      int
@@ -53,12 +54,16 @@ type decoder struct {
 }
 
 func (d *decoder) problem(line int, format string, args ...any) {
+	d.problemAt(line, 0, format, args...)
+}
+
+func (d *decoder) problemAt(line, column int, format string, args ...any) {
 	switch {
 	case d.stopped:
 	case len(d.problems) == maxProblems:
 		d.stop(line, "stopped after %d mistakes", maxProblems)
 	default:
-		d.problems = append(d.problems, Origin{d.file, line}.Errorf(format, args...))
+		d.problems = append(d.problems, &Error{Origin: Origin{d.file, line}, Err: fmt.Errorf(format, args...), Column: column})
 	}
 }
 

@@ -115,7 +115,7 @@ func parseURL(address string) (*url.URL, error) {
 		return nil, &Error{Err: fmt.Errorf("the URL is not valid: %w", withoutURL(err))}
 	}
 	if err := checkURL(u); err != nil {
-		return nil, &Error{Origin{File: printable(u)}, err}
+		return nil, &Error{Origin: Origin{File: printable(u)}, Err: err}
 	}
 	return u, nil
 }

@@ -34,6 +34,8 @@ func (o Origin) Errorf(format string, args ...any) error {
 type Error struct {
 	Origin Origin
 	Err    error
+	// Column counts from 1, and is 0 where it is not known.
+	Column int
 }
 
 func (e *Error) Error() string {
@@ -71,6 +73,8 @@ type place struct {
 	key      string
 	line     int
 	children []place
+
+	keyNode, node *yaml.Node // only in a settings file
 }
 
 func (p *place) child(step any) *place {

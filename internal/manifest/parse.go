@@ -53,18 +53,19 @@ func entries(text []byte) int {
 func syntaxError(name string, text []byte, err error) error {
 	cause, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		return &Error{Origin{File: name}, err}
+		return &Error{Origin: Origin{File: name}, Err: err}
 	}
 	at := Origin{name, cause.Mark.Line}
 	line := lineOf(text, at.Line)
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-		return at.Errorf("the line is indented with a tab, which YAML does not allow; use spaces")
+		err = errors.New("the line is indented with a tab, which YAML does not allow; use spaces")
 	case cause.ContextMsg != "" && cause.ContextMark.Line != at.Line:
-		return at.Errorf("%s, %s that starts on line %d", cause.Message, cause.ContextMsg, cause.ContextMark.Line)
+		err = fmt.Errorf("%s, %s that starts on line %d", cause.Message, cause.ContextMsg, cause.ContextMark.Line)
 	default:
-		return at.Errorf("%s", cause.Message)
+		err = errors.New(cause.Message)
 	}
+	return &Error{Origin: at, Err: err, Column: cause.Mark.Column}
 }
 
 func lineOf(text []byte, number int) []byte {

@@ -19,11 +19,16 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, fileError(path, err)
 	}
 	defer func() { _ = f.Close() }()
-	data, err := readLimited(f)
+	return Read(path, f)
+}
+
+// Read is ReadFile for a stream. Errors say name.
+func Read(name string, r io.Reader) ([]byte, error) {
+	data, err := readLimited(r)
 	if err != nil {
-		return nil, fileError(path, err)
+		return nil, fileError(name, err)
 	}
-	return Text(path, data)
+	return Text(name, data)
 }
 
 // Text returns data as UTF-8 with LF line endings and no byte-order mark. It
@@ -59,5 +64,5 @@ func fileError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return &Error{Origin{File: path}, err}
+	return &Error{Origin: Origin{File: path}, Err: err}
 }

@@ -17,6 +17,9 @@ func (d *decoder) value(n *yaml.Node, at *place, depth int) any {
 	if !d.withinLimits(n, depth) {
 		return nil
 	}
+	if d.settings {
+		at.node = n
+	}
 	switch n.Kind {
 	case yaml.AliasNode:
 		outer := d.aliasLine
@@ -67,10 +70,14 @@ func (d *decoder) mapping(n *yaml.Node, at *place, depth int) map[string]any {
 		key := d.key(keyNode, depth)
 		// An anchor's own mistakes were reported where it was written.
 		if _, repeated := fields[key]; repeated && d.aliasLine == 0 {
-			d.problem(keyNode.Line, "the key %q is repeated; it is first on line %d", key, at.child(key).line)
+			d.problemAt(keyNode.Line, keyNode.Column, "the key %q is repeated; it is first on line %d", key, at.child(key).line)
 		}
 		at.children = append(at.children, place{key: key, line: keyNode.Line})
-		fields[key] = d.value(valueNode, &at.children[len(at.children)-1], depth+1)
+		child := &at.children[len(at.children)-1]
+		if d.settings {
+			child.keyNode = keyNode
+		}
+		fields[key] = d.value(valueNode, child, depth+1)
 	}
 	for _, m := range merges {
 		from := &place{line: m.Line}
@@ -104,6 +111,9 @@ func (d *decoder) key(n *yaml.Node, depth int) string {
 	case string:
 		return key
 	case bool, int64, float64:
+		if d.settings {
+			return at.node.Value
+		}
 		return fmt.Sprint(key)
 	case map[string]any:
 		d.problem(n.Line, "a key must be text, but this is a mapping; put {{ }} in quotes, or fill it in first")
