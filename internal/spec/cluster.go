@@ -46,6 +46,8 @@ type Cluster struct {
 
 	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
 	Partial bool `json:"-"`
+	// MustExist says that a cluster that is not there is an error, and is not to be created.
+	MustExist bool `json:"-"`
 }
 
 // SystemPool is GKE's default-pool.
@@ -67,7 +69,7 @@ type Team struct {
 type Controller struct {
 	Install *bool `json:"install,omitempty"`
 	// Version is a release, such as v0.17.8.
-	Version string `json:"version,omitempty"`
+	Version string `json:"version,omitempty" release:"true"`
 }
 
 // JobSet is the JobSet controller.
@@ -79,7 +81,7 @@ type JobSet struct {
 type Kueue struct {
 	Controller
 	// ConfigPath is a YAML or .tftpl file of Kueue objects, which are merged with slipway's.
-	ConfigPath string `json:"config_path,omitempty"`
+	ConfigPath string `json:"config_path,omitempty" path:"true"`
 	// ConfigTemplateVars are that file's template variables.
 	ConfigTemplateVars map[string]any `json:"config_template_vars,omitempty"`
 }

@@ -28,13 +28,13 @@ type Pool struct {
 	// Nodes is how many machines of a GPU type there are; with flex-start, the most there may be.
 	Nodes int `json:"nodes,omitempty"`
 	// Capacity is how the machines are bought.
-	Capacity Capacity `json:"capacity,omitempty"`
+	Capacity Capacity `json:"capacity,omitempty" enum:"on-demand,spot,reservation,flex"`
 	// Reservation is NAME, or projects/OWNER/reservations/NAME for a shared one.
 	Reservation string `json:"reservation,omitempty"`
 	// QueuedProvisioning has flex-start TPUs ordered for each job as a whole, as GPUs always are.
 	QueuedProvisioning bool `json:"queued_provisioning,omitempty"`
 	// HostMaintenance is AS_NEEDED or PERIODIC.
-	HostMaintenance string `json:"host_maintenance_interval,omitempty"`
+	HostMaintenance string `json:"host_maintenance_interval,omitempty" enum:"AS_NEEDED,PERIODIC"`
 }
 
 // Capacity is a way of buying machines.
