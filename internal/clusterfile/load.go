@@ -74,6 +74,9 @@ func Load(path string, stdin io.Reader, adjust func(*spec.Cluster)) (*File, erro
 	var doc document
 	d := decoder{File: f, folder: filepath.Dir(path), toolkit: map[string]*manifest.Node{}}
 	d.decode(root, reflect.ValueOf(&doc).Elem(), "", "")
+	if len(f.mistakes) > maxMistakes {
+		return nil, f.Explain(nil)
+	}
 	f.Cluster = &doc.Cluster
 	d.foldToolkitKeys(f.Cluster)
 	f.foldClusterID(doc.ClusterID)

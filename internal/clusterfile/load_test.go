@@ -213,9 +213,11 @@ kueue: {enable_pathways_for_tpus: false}`, `3:7: name: cluster_id names the clus
 }
 
 func TestALongListOfMistakesIsCut(t *testing.T) {
-	_, err := load(header + "pools:\n" + strings.Repeat("- {nmae: a}\n", 5000))
-	if problems, _ := errors.AsType[spec.Problems](err); len(problems) != maxMistakes+1 || !strings.HasSuffix(err.Error(), "stopped after 50 mistakes") {
-		t.Errorf("got %d problems:\n%v", len(problems), err)
+	for _, pool := range []string{"- {nmae: a}\n", "- {name: a, type: v6e-48}\n"} {
+		_, err := load(header + "pools:\n" + strings.Repeat(pool, 5000))
+		if problems, _ := errors.AsType[spec.Problems](err); len(problems) != maxMistakes+1 || !strings.HasSuffix(err.Error(), "stopped after 50 mistakes") {
+			t.Errorf("got %d problems:\n%v", len(problems), err)
+		}
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 // toolkitKey is an input of Cluster Toolkit's kubectl-apply module that is not
 // a field of the spec. None is ignored: it is honoured, or refused with the reason.
 type toolkitKey struct {
-	// paths leave out list positions, as in "apply_manifests.name".
 	paths []string
 	// meaning describes a key that is folded into the spec.
 	meaning string
@@ -41,15 +40,12 @@ func toolkitKeys() []toolkitKey {
 			paths:   []string{"kueue.controller_cpu", "kueue.controller_memory", "kueue.controller_replicas", "jobset.controller_cpu", "jobset.controller_memory"},
 			refusal: "slipway sizes the controller for the cluster, and keeps a size that you set with kubectl",
 		},
-		{paths: []string{"apply_manifests.name", "module_id"}, refusal: "it names a Helm release, and slipway applies manifests as plain objects"},
-		{paths: []string{"apply_manifests.namespace"}, refusal: "an object's namespace comes from its own metadata"},
-		{paths: []string{"target_architecture"}, refusal: "it only chooses which gIB versions Terraform allows"},
+		{paths: []string{"module_id"}, refusal: "it names a Helm release, and slipway applies manifests as plain objects"},
 		{paths: []string{"system_node_pool_id"}, refusal: "it only orders Terraform's graph"},
 		{
 			paths:   []string{"cluster_endpoint", "cluster_ca_certificate", "access_token"},
 			refusal: "slipway looks the cluster up with your Google credentials, or takes it from your kubeconfig with --context",
 		},
-		{paths: []string{"service_account_annotations"}, refusal: "annotate the ServiceAccount in an entry of apply_manifests"},
 	}
 }
 
@@ -68,13 +64,8 @@ func toolkitKeysUnder(parent string) []string {
 
 // toolkitKey takes a key that the spec lacks, and reports whether it is the Toolkit's.
 func (d *decoder) toolkitKey(n *manifest.Node, path string) bool {
-	general := path
-	if list, item, ok := strings.Cut(path, "["); ok {
-		_, rest, _ := strings.Cut(item, "]")
-		general = list + rest
-	}
 	keys := toolkitKeys()
-	i := slices.IndexFunc(keys, func(k toolkitKey) bool { return slices.Contains(k.paths, general) })
+	i := slices.IndexFunc(keys, func(k toolkitKey) bool { return slices.Contains(k.paths, path) })
 	if i < 0 {
 		return false
 	}

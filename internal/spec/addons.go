@@ -31,7 +31,7 @@ type Addons struct {
 	// ASAPDLite is the asapd-lite DaemonSet of A4X Max machines.
 	ASAPDLite *ASAPDLite `json:"asapd_lite,omitempty"`
 	// TargetArchitecture is x86_64 (the default) or arm64. It says which gIB versions are known to work.
-	TargetArchitecture string `json:"target_architecture,omitempty"`
+	TargetArchitecture string `json:"target_architecture,omitempty" enum:"x86_64,arm64"`
 	// ServiceAccountAnnotations binds Kubernetes service accounts, by name, to Google ones for Workload Identity.
 	ServiceAccountAnnotations map[string]ServiceAccountBinding `json:"service_account_annotations,omitzero"`
 }

@@ -100,6 +100,9 @@ const (
 	pathwaysHeadMemoryGiB = 233
 )
 
+// enoughProblems ends validation early, since finding the types nearest to a wrong one takes milliseconds.
+const enoughProblems = 100
+
 // On reports whether an optional switch is set and true.
 func On(b *bool) bool { return b != nil && *b }
 
@@ -116,6 +119,9 @@ func (c *Cluster) Validate() Problems {
 		ps.Addf("system_pool.machine_type", "%q is not a machine type such as %s", t, DefaultSystemMachineType)
 	}
 	for i, p := range c.Pools {
+		if len(ps) > enoughProblems {
+			return ps
+		}
 		p.validate(fmt.Sprintf("pools[%d]", i), &ps)
 	}
 	c.validatePathways(&ps)
