@@ -26,10 +26,8 @@ const APIVersion = "slipway/v1"
 
 // document is the file: a cluster, and the keys that only a file has.
 type document struct {
-	// APIVersion is the version of the file's format.
 	APIVersion string `json:"apiVersion"`
-	// ClusterID is projects/P/locations/L/clusters/C, in place of name, project and zone. The cluster must already exist.
-	ClusterID string `json:"cluster_id,omitempty"`
+	ClusterID  string `json:"cluster_id,omitempty"`
 	spec.Cluster
 }
 

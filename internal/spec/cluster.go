@@ -15,7 +15,9 @@ import (
 // Cluster is a cluster as it should be. Whatever is nil or empty is not
 // managed: a new cluster gets the default, and an existing one keeps what it has.
 type Cluster struct {
-	Name    string `json:"name,omitempty"`
+	// Name is the name of the GKE cluster.
+	Name string `json:"name,omitempty"`
+	// Project is the ID of the Google Cloud project.
 	Project string `json:"project,omitempty"`
 	// Zone holds the nodes. The control plane spans its region.
 	Zone string `json:"zone,omitempty"`
@@ -26,7 +28,7 @@ type Cluster struct {
 
 	// Pathways adds a CPU pool for Pathways heads, and its quota.
 	Pathways *bool `json:"pathways,omitempty"`
-	// PathwaysMachineType is the machine type of that pool.
+	// PathwaysMachineType is the machine type of the Pathways pool.
 	PathwaysMachineType string `json:"pathways_machine_type,omitempty"`
 	// TopologyAware places nodes compactly and has Kueue schedule jobs by network topology.
 	TopologyAware *bool `json:"topology_aware,omitempty"`
@@ -40,7 +42,9 @@ type Cluster struct {
 	// MemoryLimit caps the memory that admitted jobs may request together.
 	MemoryLimit *resource.Quantity `json:"memory_limit,omitempty"`
 
-	Kueue  Kueue  `json:"kueue,omitzero"`
+	// Kueue is the controller that queues jobs, and your own queues.
+	Kueue Kueue `json:"kueue,omitzero"`
+	// JobSet is the controller that runs a job's pods as one group.
 	JobSet JobSet `json:"jobset,omitzero"`
 	Addons
 
@@ -52,6 +56,7 @@ type Cluster struct {
 
 // SystemPool is GKE's default-pool.
 type SystemPool struct {
+	// MachineType is a Compute Engine machine type. The default is e2-standard-16.
 	MachineType string `json:"machine_type,omitempty"`
 	// Nodes is the size to start at. The pool autoscales from there.
 	Nodes int `json:"nodes,omitempty"`
@@ -59,7 +64,7 @@ type SystemPool struct {
 
 // Team is a group of users with a share of the quota.
 type Team struct {
-	// Name is also the name of the team's namespace.
+	// Name is the name of the team and of the team's namespace.
 	Name string `json:"name"`
 	// Share is the team's weight among all the teams' shares.
 	Share int `json:"share"`
@@ -67,8 +72,9 @@ type Team struct {
 
 // Controller says whether to install a controller, and which version.
 type Controller struct {
+	// Install is true by default for a cluster with pools.
 	Install *bool `json:"install,omitempty"`
-	// Version is a release, such as v0.17.8.
+	// Version is a release of the controller, as vMAJOR.MINOR.PATCH.
 	Version string `json:"version,omitempty" release:"true"`
 }
 

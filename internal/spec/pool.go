@@ -19,7 +19,7 @@ const (
 // Pool is machines of one type, bought one way. Each TPU or CPU slice is a node
 // pool of its own in GKE; GPU machines are all in one.
 type Pool struct {
-	// Name is empty for the pool that flags describe, which is known by its type.
+	// Name is unique among the pools. Only the pool that flags describe has none, and is known by its type.
 	Name string `json:"name,omitempty"`
 	// Type is a name from `slipway accelerators`.
 	Type string `json:"type"`
