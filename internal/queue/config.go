@@ -1,0 +1,79 @@
+package queue
+
+import (
+	"fmt"
+
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/manifest"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// Config is the user's own queues, and whatever else is in their file.
+type Config struct {
+	// Objects keep the apiVersion that they were written in, with fields spelt as in v1beta2.
+	Objects []*object
+	// Notes say what was respelt.
+	Notes []string
+	// Unknown are fields that only a Kueue newer than Known could accept.
+	Unknown spec.Problems
+}
+
+// Parse checks the objects of a user's file against Kueue's rules. Its error is spec.Problems.
+func Parse(documents []manifest.Object) (*Config, error) {
+	c := &Config{}
+	var problems spec.Problems
+	first := map[string]manifest.Origin{}
+	for _, doc := range documents {
+		o := doc.DeepCopy()
+		if Merged(o) {
+			// Only a LocalQueue has a namespace, and the API server ignores one on the others.
+			if o.GetKind() != kindLocalQueue {
+				o.SetNamespace("")
+			} else if o.GetNamespace() == "" {
+				o.SetNamespace(Namespace)
+			}
+		}
+		say := func(path []any, format string, args []any) spec.Problem {
+			return spec.Problem{Where: doc.At(path...).String(), Message: o.GetKind() + " " + o.GetName() + ": " + fmt.Sprintf(format, args...)}
+		}
+		k := checker{
+			mistake: func(path []any, format string, args ...any) { problems = append(problems, say(path, format, args)) },
+			unknown: func(path []any, format string, args ...any) { c.Unknown = append(c.Unknown, say(path, format, args)) },
+		}
+		if origin, twice := first[kube.Key(o)]; twice {
+			k.mistake(nil, "it is already defined at %s; keep one definition", origin)
+		}
+		first[kube.Key(o)] = doc.Origin
+		if isKueue(o) {
+			for _, change := range modernize(o) {
+				if o.GroupVersionKind().Version == "v1beta2" {
+					note := say([]any{"spec", change.field}, "spec.%s has an older version's spelling, and is read as %s", []any{change.field, change.became})
+					c.Notes = append(c.Notes, note.String())
+				}
+			}
+		}
+		before := len(problems)
+		// The rules can be read only off an object of the right form.
+		if k.form(o); len(problems) == before {
+			k.rules(o, Known)
+		}
+		c.Objects = append(c.Objects, o)
+	}
+	return c, problems.Err()
+}
+
+// WantsProvisioning reports whether a ClusterQueue among objects orders nodes through ProvisioningRequests.
+func WantsProvisioning(objects []*object) bool {
+	b := &builder{file: newIndex(objects), live: newIndex(nil)}
+	for _, queue := range b.file.ofKind(kindClusterQueue) {
+		for _, r := range rulesOf(queue) {
+			if b.provisions(r.check) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Merged reports whether Build merges such an object with its own, and so needs it on every run.
+func Merged(o *object) bool { return isKueue(o) || o.GetKind() == kindPriorityClass }
