@@ -69,6 +69,8 @@ func (s *Server) routes() map[string]handler {
 		"compute.reservations.list":       inZone(s.listReservations),
 		"compute.machineTypes.get":        inZone(getMachineType),
 
+		"compute.instanceGroupManagers.get": inZone(s.getInstanceGroup),
+
 		"storage.buckets.insert": s.insertBucket,
 		"storage.buckets.get":    s.getBucket,
 		"storage.buckets.list":   s.listBuckets,

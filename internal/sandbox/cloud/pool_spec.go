@@ -60,6 +60,8 @@ func (s *Server) resolve(p *pool) (err error) {
 		return err
 	}
 	p.Dense = p.Dense || p.reservation != nil && p.reservation.Dense
+	// Flex-start machines of the A3 and later series are allocated together.
+	p.Dense = p.Dense || p.Spec.Config.FlexStart && slices.Contains([]string{"a3", "a4", "a4x"}, p.Type.Family)
 	p.Spec.Etag = randomHex(32)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -48,8 +49,8 @@ func (s *Server) onPool(h func(*call, *pool) (any, error)) handler {
 
 func (p *pool) instanceGroup(zone string) string {
 	cl := p.cluster
-	name := fmt.Sprintf("gke-%.16s-%.24s-%.8s-grp", cl.ref.Name, p.Spec.Name, cl.spec.Id)
-	return key{cl.ref.Project, zone, name}.path("instanceGroupManagers")
+	name := fmt.Sprintf("gke-%.16s-%.24s-%08x-grp", cl.ref.Name, p.Spec.Name, crc32.ChecksumIEEE([]byte(cl.spec.Id+p.Spec.Name)))
+	return key{cl.ref.Project, zone, name}.path(groupCollection)
 }
 
 func (p *pool) view(c *call) *container.NodePool {
