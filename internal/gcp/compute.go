@@ -3,9 +3,12 @@ package gcp
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	compute "google.golang.org/api/compute/v1"
+	container "google.golang.org/api/container/v1beta1"
 
 	"github.com/slipway-dev/slipway/internal/plan"
 )
@@ -15,8 +18,33 @@ func (c *Client) Reservation(ctx context.Context, project, zone, name string) (*
 	return call(ctx, c.compute.Reservations.Get(project, zone, name).Context(ctx).Do)
 }
 
-// Policies lists a region's resource policies.
-func (c *Client) Policies(ctx context.Context, project, region string) ([]*compute.ResourcePolicy, error) {
+// PoolSize reads how many nodes a pool is meant to have now, which only its instance groups know.
+func (c *Client) PoolSize(ctx context.Context, pool *container.NodePool) (int, error) {
+	size := 0
+	for _, url := range pool.InstanceGroupUrls {
+		// .../projects/P/zones/Z/instanceGroupManagers/NAME
+		_, path, _ := strings.Cut(url, "/projects/")
+		parts := strings.Split(path, "/")
+		if len(parts) != 5 {
+			return 0, fmt.Errorf("pool %s has an instance group at %s, which is not a known form", pool.Name, url)
+		}
+		group, err := call(ctx, c.compute.InstanceGroupManagers.Get(parts[0], parts[2], parts[4]).Context(ctx).Do)
+		if err != nil {
+			return 0, wrap(err, "read the size of pool "+pool.Name)
+		}
+		size += int(group.TargetSize)
+	}
+	return size, nil
+}
+
+// Policy reads a resource policy in a cluster's region.
+func (c *Client) Policy(ctx context.Context, ref Ref, name string) (*compute.ResourcePolicy, error) {
+	return call(ctx, c.compute.ResourcePolicies.Get(ref.Project, ref.region(), name).Context(ctx).Do)
+}
+
+// Policies lists the resource policies in a cluster's region.
+func (c *Client) Policies(ctx context.Context, ref Ref) ([]*compute.ResourcePolicy, error) {
+	project, region := ref.Project, ref.region()
 	var all []*compute.ResourcePolicy
 	for list := c.compute.ResourcePolicies.List(project, region).Context(ctx); ; {
 		page, err := call(ctx, list.Do)
@@ -31,12 +59,13 @@ func (c *Client) Policies(ctx context.Context, project, region string) ([]*compu
 }
 
 // CreatePolicy creates a resource policy and waits. One that exists is no error.
-func (c *Client) CreatePolicy(ctx context.Context, project, region string, want *compute.ResourcePolicy) error {
+func (c *Client) CreatePolicy(ctx context.Context, ref Ref, want *compute.ResourcePolicy) error {
+	project, region := ref.Project, ref.region()
 	op, err := call(ctx, c.compute.ResourcePolicies.Insert(project, region, want).Context(ctx).Do)
 	if errors.Is(err, ErrExists) {
 		// It may be another run's, or the echo of ours, and still be on its way.
 		return plan.Poll(ctx, time.Second, func() (bool, error) {
-			live, err := call(ctx, c.compute.ResourcePolicies.Get(project, region, want.Name).Context(ctx).Do)
+			live, err := c.Policy(ctx, ref, want.Name)
 			return err == nil && live.Status != "CREATING", err
 		})
 	}
@@ -47,7 +76,8 @@ func (c *Client) CreatePolicy(ctx context.Context, project, region string, want 
 }
 
 // DeletePolicy deletes a resource policy and waits. One that is already gone is no error.
-func (c *Client) DeletePolicy(ctx context.Context, project, region, name string) error {
+func (c *Client) DeletePolicy(ctx context.Context, ref Ref, name string) error {
+	project, region := ref.Project, ref.region()
 	op, err := call(ctx, c.compute.ResourcePolicies.Delete(project, region, name).Context(ctx).Do)
 	if err != nil {
 		return ignoreNotFound(err)

@@ -1,13 +1,19 @@
 package gcp
 
-import "net/url"
+import (
+	"net/url"
+
+	"github.com/slipway-dev/slipway/internal/spec"
+)
 
 // Ref names a GKE cluster. Location is a region or a zone.
 type Ref struct {
-	Project  string `json:"project"`
-	Location string `json:"location"`
+	Project  string `json:"project,omitempty"`
+	Location string `json:"location,omitempty"`
 	Name     string `json:"name"`
 }
+
+func (r Ref) region() string { return spec.Region(r.Location) }
 
 func (r Ref) parent() string { return "projects/" + r.Project + "/locations/" + r.Location }
 

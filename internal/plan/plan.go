@@ -82,6 +82,15 @@ func (p *Plan) Merge(other Plan, needs ...ID) {
 	p.Notes = append(p.Notes, other.Notes...)
 }
 
+// After returns a copy of the plan whose steps also come after others, however those end.
+func (p *Plan) After(others ...ID) Plan {
+	after := Plan{Steps: slices.Clone(p.Steps), Notes: p.Notes}
+	for i, s := range after.Steps {
+		after.Steps[i].After = slices.Concat(s.After, others)
+	}
+	return after
+}
+
 // IDs returns the ID of every step.
 func (p *Plan) IDs() []ID {
 	ids := make([]ID, len(p.Steps))

@@ -48,6 +48,12 @@ const (
 	Flex     Capacity = "flex"
 )
 
+// Shape resolves Type. It is zero for a type that Validate refuses.
+func (p Pool) Shape() catalog.Shape {
+	shape, _ := catalog.Parse(p.Type)
+	return shape
+}
+
 func (p Pool) validate(path string, ps *Problems) {
 	shape, err := catalog.Parse(p.Type)
 	switch {

@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	container "google.golang.org/api/container/v1beta1"
+
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// clusterID is the step after which the cluster exists and its handle is bound.
+const clusterID plan.ID = "cluster"
+
+// controlPlane is what the cloud reports about a cluster, or about the place for one.
+type controlPlane struct {
+	cloud *gcp.Client
+	ref   gcp.Ref
+	// live is nil if there is no such cluster, and versions is nil if it was not needed or could not be read.
+	live     *gcp.Cluster
+	versions *container.ServerConfig
+}
+
+// observeControlPlane reads nothing if cloud is nil, and then finds nothing.
+func observeControlPlane(ctx context.Context, cloud *gcp.Client, c *spec.Cluster) (controlPlane, error) {
+	cp := controlPlane{cloud: cloud, ref: gcp.Ref{Project: c.Project, Location: spec.Region(c.Zone), Name: c.Name}}
+	if cloud == nil {
+		return cp, nil
+	}
+	var versionsErr error
+	var reads errgroup.Group
+	if c.Zone != "" {
+		reads.Go(func() error { cp.versions, versionsErr = cloud.Versions(ctx, cp.ref); return nil })
+	}
+	live, err := cloud.FindCluster(ctx, gcp.Ref{Project: c.Project, Location: c.Zone, Name: c.Name})
+	_ = reads.Wait()
+	switch {
+	case err == nil:
+		cp.live, cp.ref = live, live.Ref
+		return cp, usable(live)
+	case gcp.IsNotFound(err) && c.Pools != nil && !c.MustExist:
+		return cp, versionsErr
+	}
+	return cp, err
+}
+
+func usable(live *gcp.Cluster) error {
+	if live.Status == "STOPPING" {
+		return fmt.Errorf("cluster %s is being deleted; `slipway cluster delete` waits for that to end", live.Name)
+	}
+	if err := live.Failure(); err != nil {
+		return fmt.Errorf("cluster %s is in state ERROR, which GKE cannot mend; remove it with `slipway cluster delete` and start again. The cause: %w", live.Name, err)
+	}
+	return nil
+}
+
+// reachable reports whether the cluster's Kubernetes API can be read now.
+func (cp controlPlane) reachable() bool { return cp.live != nil && cp.live.Status != "PROVISIONING" }
+
+// zone is where new pools go, or empty if that is not known.
+func (cp controlPlane) zone(c *spec.Cluster) string {
+	switch {
+	case c.Zone != spec.Region(c.Zone):
+		return c.Zone
+	case cp.live != nil && len(cp.live.Locations) == 1:
+		return cp.live.Locations[0]
+	}
+	return ""
+}
+
+// plan returns the steps that make the cluster, and what its pools must know of it.
+func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, error) {
+	var p plan.Plan
+	if cp.live != nil {
+		if !cp.reachable() {
+			p.Add(cp.step("Finish creating cluster "+c.Name, k, func(ctx context.Context) error { return cp.cloud.Join(ctx, cp.ref, "") }))
+		}
+		h := host{multiNetworking: cp.live.NetworkConfig != nil && cp.live.NetworkConfig.EnableMultiNetworking}
+		if cp.versions != nil && slices.Contains(cp.versions.ValidNodeVersions, cp.live.CurrentMasterVersion) {
+			h.nodeVersion = cp.live.CurrentMasterVersion
+		}
+		return p, h, cp.compare(c, &p)
+	}
+
+	if cp.zone(c) == "" {
+		return p, host{}, spec.Problems{{Path: "zone", Message: "a new cluster needs the zone of its machines, such as us-east5-b"}}
+	}
+	release := release{version: c.GKEVersion}
+	if cp.versions != nil {
+		var err error
+		if release, err = pickRelease(cp.versions, c.GKEVersion); err != nil {
+			return p, host{}, err
+		}
+	}
+	want := clusterRequest(c, release)
+	step := cp.step("Create cluster "+c.Name, k, func(ctx context.Context) error { return cp.cloud.CreateCluster(ctx, cp.ref, want) })
+	system := want.NodePools[0]
+	detail := fmt.Sprintf("nodes in %s, %d x %s for the system", c.Zone, system.InitialNodeCount, system.Config.MachineType)
+	if release.version != "" {
+		detail = "GKE " + release.version + ", " + detail
+	}
+	step.Changes = []plan.Change{{Action: plan.Create, Kind: "cluster", Name: c.Name, Detail: detail}}
+	p.Add(step)
+	return p, host{nodeVersion: release.version, multiNetworking: true}, nil
+}
+
+// step brings the cluster up and binds its handle.
+func (cp controlPlane) step(title string, k *kube.Handle, bringUp func(context.Context) error) plan.Step {
+	return plan.Step{ID: clusterID, Title: title, Run: func(ctx context.Context) error {
+		if err := bringUp(ctx); err != nil {
+			return err
+		}
+		live, err := cp.cloud.Cluster(ctx, cp.ref)
+		if err != nil {
+			return err
+		}
+		client, err := cp.cloud.Kubernetes(live)
+		k.Bind(client)
+		return err
+	}}
+}
+
+// compare refuses the settings that an existing cluster does not have and will not be given.
+func (cp controlPlane) compare(c *spec.Cluster, p *plan.Plan) error {
+	var ps spec.Problems
+	switch have := cp.live.CurrentMasterVersion; {
+	case c.GKEVersion == "" || isVersion(have, c.GKEVersion):
+	case compareGKE(have, c.GKEVersion) > 0:
+		p.Notef("the control plane is at %s, which is newer than %s; GKE does not downgrade", have, c.GKEVersion)
+	default:
+		ps.Addf("gke_version", "cluster %s is at %s, and slipway does not upgrade clusters; use `gcloud container clusters upgrade`", c.Name, have)
+	}
+	for _, np := range cp.live.NodePools {
+		if want := c.SystemPool.MachineType; np.Name == systemPool && want != "" && np.Config.MachineType != want {
+			ps.Addf("system_pool.machine_type", "%s already exists with %s, and slipway does not replace the pool that runs the controllers; leave this setting out",
+				systemPool, np.Config.MachineType)
+		}
+	}
+	return ps.Err()
+}

@@ -1,0 +1,248 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/slipway-dev/slipway/internal/queue"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// poolChanges is the difference between the pools that are wanted and those that exist.
+type poolChanges struct {
+	keep   []nodePool
+	create []creation
+	resize []resizing
+	remove []removal
+}
+
+type creation struct {
+	nodePool
+	// path is the spec's pool, for messages.
+	path string
+	// repairs is the broken pool of the same name, which has to go first.
+	repairs *nodePool
+}
+
+type resizing struct {
+	nodePool
+	path string
+	from int
+}
+
+type removal struct {
+	nodePool
+	reason string
+	// after names the pools that must exist first, so that a failure never costs capacity.
+	after []string
+}
+
+// result is the pools that there will be.
+func (c poolChanges) result() []nodePool {
+	pools := slices.Clone(c.keep)
+	for _, p := range c.create {
+		pools = append(pools, p.nodePool)
+	}
+	for _, p := range c.resize {
+		pools = append(pools, p.nodePool)
+	}
+	slices.SortFunc(pools, byName)
+	return pools
+}
+
+// wishes are what the rest of the cluster asks of every pool.
+type wishes struct {
+	// zone is where new pools go; empty if that is not known.
+	zone string
+	// dense: Kueue schedules by topology. queued: the user's queue has a provisioning check.
+	dense, queued bool
+}
+
+// matcher pairs the spec's pools with live ones. It does no I/O.
+type matcher struct {
+	spec *spec.Cluster
+	wishes
+	// free is the live pools that no spec pool has claimed yet, and names is every name in use.
+	free  []nodePool
+	names map[string]bool
+
+	changes  poolChanges
+	problems spec.Problems
+}
+
+func matchPools(c *spec.Cluster, live []nodePool, w wishes) (poolChanges, spec.Problems) {
+	m := &matcher{spec: c, wishes: w, names: map[string]bool{}}
+	for _, p := range live {
+		m.names[p.name] = true
+		if p.status() != "STOPPING" {
+			m.free = append(m.free, p)
+		}
+	}
+	slices.SortFunc(m.free, byName)
+	m.matchPathways()
+	for i, members := range m.claim() {
+		m.matchGroup(fmt.Sprintf("pools[%d]", i), c.Pools[i], members)
+	}
+	for _, p := range m.free {
+		if p.group != "" && c.Pools != nil && !c.Partial {
+			m.changes.remove = append(m.changes.remove, removal{nodePool: p, reason: "no longer in the file"})
+		} else {
+			m.changes.keep = append(m.changes.keep, p)
+		}
+	}
+	return m.changes, m.problems
+}
+
+// groupOf is the label of a spec pool's members. The pool that flags describe is known by its type.
+func groupOf(want spec.Pool) string { return cmp.Or(want.Name, want.Shape().Name) }
+
+// claim finds each spec pool's members. Surer signs are tried first, for all the spec's pools,
+// so that neither the order of the list nor the numbers in pools' names decide anything.
+func (m *matcher) claim() [][]nodePool {
+	byXPK := func(p nodePool) bool { return p.group == "" && p.hasStem(xpkStem(m.spec.Name)) }
+	signs := []func(want spec.Pool, have int, p nodePool) bool{
+		func(want spec.Pool, _ int, p nodePool) bool {
+			return p.group == groupOf(want) && (want.Name != "" || p.shape == want.Shape())
+		},
+		// The file names a pool that someone else made.
+		func(want spec.Pool, _ int, p nodePool) bool {
+			return p.group == "" && p.shape == want.Shape() && (p.name == want.Name || p.hasStem(want.Name))
+		},
+		// The same machines under another name: renaming a pool must not cost its capacity.
+		func(want spec.Pool, have int, p nodePool) bool {
+			return (want.Slices == 0 || have < want.Slices) && (p.group != "" || byXPK(p)) && m.misfit(want, p) == ""
+		},
+		func(want spec.Pool, _ int, p nodePool) bool { return byXPK(p) && p.shape == want.Shape() },
+	}
+	members := make([][]nodePool, len(m.spec.Pools))
+	for _, sign := range signs {
+		for i, want := range m.spec.Pools {
+			m.free = slices.DeleteFunc(m.free, func(p nodePool) bool {
+				ours := sign(want, len(members[i]), p)
+				if ours {
+					members[i] = append(members[i], p)
+				}
+				return ours
+			})
+		}
+	}
+	return members
+}
+
+// misfit says why p cannot serve as want, which GKE cannot change in place. It is empty if p can.
+func (m *matcher) misfit(want spec.Pool, p nodePool) string {
+	switch shape := want.Shape(); {
+	case p.shape != shape:
+		return fmt.Sprintf("its type is %s, not %s", cmp.Or(p.shape.Name, p.machineType), shape.Name)
+	case want.Capacity != "" && p.capacity != want.Capacity:
+		return fmt.Sprintf("its capacity is %s, not %s", p.capacity, want.Capacity)
+	case want.Capacity != "" && p.reservation != want.Reservation:
+		return fmt.Sprintf("its reservation is %s, not %s", p.reservation, want.Reservation)
+	case want.HostMaintenance != "" && p.maintenance != want.HostMaintenance:
+		return fmt.Sprintf("its host maintenance is %s, not %s", p.maintenance, want.HostMaintenance)
+	case p.capacity == spec.Flex && !p.queued && (want.QueuedProvisioning || m.queued):
+		return "it does not use queued provisioning"
+	case spec.On(m.spec.TopologyAware) && !p.placedDensely() && canCompact(p):
+		return "it is not placed compactly, so its nodes have no topology labels"
+	}
+	return ""
+}
+
+func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
+	slices.SortFunc(members, byName)
+	count := cmp.Or(want.Slices, max(len(members), 1))
+	var fit []nodePool
+	var leaving []removal
+	for _, p := range members {
+		if reason := m.misfit(want, p); reason != "" {
+			leaving = append(leaving, removal{nodePool: p, reason: "replaced, because " + reason})
+		} else {
+			fit = append(fit, p)
+		}
+	}
+	if want.Slices == 0 && len(fit) > 0 {
+		// Part of a replacement is already done, and both generations are there.
+		count = max(len(fit), len(leaving))
+	}
+	// Of too many, the broken go first and then the highest numbers.
+	slices.SortStableFunc(fit, func(a, b nodePool) int { return cmp.Compare(rank(a.broken()), rank(b.broken())) })
+	for _, p := range fit[min(count, len(fit)):] {
+		leaving = append(leaving, removal{nodePool: p, reason: fmt.Sprintf("only %d asked for", count)})
+	}
+	fit = fit[:min(count, len(fit))]
+
+	var fresh []string
+	for i := range count {
+		if i < len(fit) && !fit[i].broken() {
+			m.keep(path, want, fit[i])
+			continue
+		}
+		c := creation{nodePool: m.newPool(path, want, slices.Concat(fit, members)), path: path}
+		if i < len(fit) {
+			c.name, c.repairs = fit[i].name, &fit[i]
+		} else {
+			c.name = m.newName(path, want, members)
+		}
+		m.changes.create, fresh = append(m.changes.create, c), append(fresh, c.name)
+	}
+	for _, r := range leaving {
+		r.after = fresh
+		m.changes.remove = append(m.changes.remove, r)
+	}
+}
+
+func rank(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (m *matcher) keep(path string, want spec.Pool, p nodePool) {
+	if want.Nodes == 0 || want.Nodes == p.nodes {
+		m.changes.keep = append(m.changes.keep, p)
+		return
+	}
+	r := resizing{nodePool: p, path: path, from: p.nodes}
+	r.nodes = want.Nodes
+	m.changes.resize = append(m.changes.resize, r)
+}
+
+func (m *matcher) matchPathways() {
+	var old *nodePool
+	if i := slices.IndexFunc(m.free, func(p nodePool) bool { return p.name == queue.PathwaysPool }); i >= 0 {
+		old = new(m.free[i])
+		m.free = slices.Delete(m.free, i, i+1)
+	}
+	wanted, machineType := spec.On(m.spec.Pathways), m.spec.PathwaysMachineType
+	switch {
+	case wanted && (old == nil || old.broken() || machineType != "" && machineType != old.machineType):
+		m.needZone(m.zone)
+		m.changes.create = append(m.changes.create, creation{repairs: old, nodePool: nodePool{
+			name: queue.PathwaysPool, group: queue.PathwaysPool, machineType: cmp.Or(machineType, spec.DefaultPathwaysMachineType),
+			zone: m.zone, nodes: maxPathwaysNodes, autoscales: true, capacity: spec.OnDemand,
+		}})
+	case old == nil:
+	case m.spec.Pathways != nil && !wanted:
+		m.changes.remove = append(m.changes.remove, removal{nodePool: *old, reason: "Pathways is turned off"})
+	default:
+		m.changes.keep = append(m.changes.keep, *old)
+	}
+}
+
+func (m *matcher) needZone(zone string) {
+	if zone == "" {
+		m.problem("zone", "new machines need a zone, such as us-east5-b")
+	}
+}
+
+// problem keeps one message for each key, the last, however many slices meet it.
+func (m *matcher) problem(path, format string, args ...any) {
+	m.problems = withoutPath(m.problems, path)
+	m.problems.Addf(path, format, args...)
+}
+
+func withoutPath(ps spec.Problems, path string) spec.Problems {
+	return slices.DeleteFunc(ps, func(p spec.Problem) bool { return p.Path == path })
+}

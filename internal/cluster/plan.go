@@ -1,0 +1,240 @@
+// Package cluster compares a spec with what the cloud and the cluster report,
+// and plans the steps between the two. Flags and files both come this way.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway-dev/slipway/internal/addon"
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/manifest"
+	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/queue"
+	"github.com/slipway-dev/slipway/internal/queuesync"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// Env is how planning reaches the world. With neither Cloud nor Kube it reads
+// nothing, and plans as if nothing existed.
+type Env struct {
+	Cloud *gcp.Client
+	// Kube takes Cloud's place for a cluster that is known only by a kubeconfig context.
+	Kube   *kube.Client
+	Loader *manifest.Loader
+}
+
+// Planned is a plan for one cluster.
+type Planned struct {
+	plan.Plan
+	// Ref is zero for a cluster that is known only by a context.
+	Ref gcp.Ref
+	// Target names the cluster for people.
+	Target string
+
+	fleet *fleet
+}
+
+func targetOf(ref gcp.Ref) string {
+	return fmt.Sprintf("cluster %s (project %s, %s)", ref.Name, ref.Project, ref.Location)
+}
+
+// Billed says which job pools exist now, for the message that follows a failure. It is empty if there are none.
+func (p *Planned) Billed() string {
+	var names []string
+	for _, pool := range p.fleet.list() {
+		if pool.runsJobs(p.Ref.Name) {
+			names = append(names, pool.name)
+		}
+	}
+	switch len(names) {
+	case 0:
+		return ""
+	case 1:
+		return "1 pool exists and is being billed: " + names[0]
+	}
+	return fmt.Sprintf("%d pools exist and are being billed: %s", len(names), someOf(names))
+}
+
+// planner holds what one Plan call has learnt so far.
+type planner struct {
+	Env
+	Planned
+	spec *spec.Cluster
+	kube kube.Handle
+
+	queueConfig *queuesync.Config
+	// planned is the pools as they should end up, and poolSteps are the steps that get them there.
+	planned   []nodePool
+	poolSteps []plan.ID
+}
+
+// Plan observes and compares; it changes nothing. Whatever is wrong with the spec
+// or the files that it names is found here, and is reported as spec.Problems.
+func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
+	if err := Check(c, env.Kube != nil).Err(); err != nil {
+		return nil, err
+	}
+	p := &planner{Env: env, spec: c}
+	var err error
+	if p.queueConfig, err = queuesync.Load(ctx, env.Loader, c.Kueue); err != nil {
+		return nil, err
+	}
+	if env.Kube != nil {
+		err = p.planContext(ctx)
+	} else {
+		err = p.planGKE(ctx)
+	}
+	return &p.Planned, err
+}
+
+// planContext manages what is inside a cluster, and takes quota from the nodes that are there.
+func (p *planner) planContext(ctx context.Context) error {
+	p.Target, p.fleet = "context "+p.Kube.Name, newFleet(nil)
+	p.kube.Bind(p.Kube)
+	var nodes []corev1.Node
+	if err := p.Kube.EachNode(ctx, func(n *corev1.Node) { nodes = append(nodes, *n) }); err != nil {
+		return err
+	}
+	pools := queue.PoolsFromNodes(nodes)
+	if spec.On(p.spec.Pathways) && !slices.ContainsFunc(pools, func(p queue.Pool) bool { return p.Pathways }) {
+		return spec.Problems{{Path: "pathways", Message: "Pathways needs the node pool " + queue.PathwaysPool + ", which this cluster lacks and --context cannot make; name the cluster with --cluster"}}
+	}
+	controllers, err := p.planControllers(ctx, len(nodes))
+	if err != nil {
+		return err
+	}
+	queues, err := p.observeQueues(ctx, controllers.KueueVersion)
+	if err != nil {
+		return err
+	}
+	return p.planInside(ctx, controllers, queues, pools, func() []queue.Pool { return pools })
+}
+
+func (p *planner) planGKE(ctx context.Context) error {
+	c := p.spec
+	cp, err := observeControlPlane(ctx, p.Cloud, c)
+	if err != nil {
+		return err
+	}
+	p.Ref, p.Target = cp.ref, targetOf(cp.ref)
+	steps, host, err := cp.plan(c, &p.kube)
+	if err != nil {
+		return err
+	}
+	p.Merge(steps)
+	var live []nodePool
+	if cp.live != nil {
+		if live, err = readPools(ctx, p.Cloud, cp.live); err != nil {
+			return err
+		}
+	}
+	if cp.reachable() {
+		client, err := p.Cloud.Kubernetes(cp.live)
+		if err != nil {
+			return err
+		}
+		p.kube.Bind(client)
+	}
+	p.fleet = newFleet(live)
+
+	// The controllers' size needs only a count of nodes, and the user's queue can then change what kind of pools they are in.
+	w := wishes{zone: cp.zone(c)}
+	changes, problems := matchPools(c, live, w)
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	controllers, err := p.planControllers(ctx, jobNodes(c.Name, changes.result()))
+	if err != nil {
+		return err
+	}
+	queues, err := p.observeQueues(ctx, controllers.KueueVersion)
+	if err != nil {
+		return err
+	}
+	if queues != nil {
+		w.dense, w.queued = queues.TopologyAware(), queues.WantsProvisioning()
+		if changes, problems = matchPools(c, live, w); len(problems) > 0 {
+			return problems
+		}
+	}
+	if err := p.planPools(ctx, host, changes); err != nil {
+		return err
+	}
+	return p.planInside(ctx, controllers, queues, quotaPools(c.Name, p.planned), func() []queue.Pool { return quotaPools(c.Name, p.fleet.list()) })
+}
+
+func jobNodes(cluster string, pools []nodePool) (n int) {
+	for _, p := range quotaPools(cluster, pools) {
+		n += p.Nodes
+	}
+	return n
+}
+
+func (p *planner) planPools(ctx context.Context, h host, changes poolChanges) error {
+	if p.Cloud != nil {
+		if err := consultReservations(ctx, p.Cloud, p.Ref.Project, &changes); err != nil {
+			return err
+		}
+	}
+	steps, err := poolSteps{cloud: p.Cloud, ref: p.Ref, host: h, fleet: p.fleet, risk: poolRisks(ctx, p.kube.Client())}.plan(ctx, changes)
+	p.Merge(steps)
+	p.planned, p.poolSteps = changes.result(), steps.IDs()
+	return err
+}
+
+// planControllers installs both controllers wherever there are pools, unless the spec says not to.
+func (p *planner) planControllers(ctx context.Context, nodes int) (addon.Result, error) {
+	kueue, jobset := p.spec.Kueue.Controller, p.spec.JobSet.Controller
+	for _, c := range []*spec.Controller{&kueue, &jobset} {
+		if p.spec.Pools != nil || c.Version != "" {
+			c.Install = cmp.Or(c.Install, new(true))
+		}
+	}
+	return addon.Plan(ctx, addon.Request{Cluster: &p.kube, Loader: p.Loader, Kueue: kueue, JobSet: jobset, Nodes: nodes})
+}
+
+// observeQueues returns nil where queues are not managed.
+func (p *planner) observeQueues(ctx context.Context, kueueVersion string) (*queuesync.State, error) {
+	c := p.spec
+	keys := queueKeys(c)
+	if kueueVersion == "" {
+		var ps spec.Problems
+		for _, key := range keys {
+			ps.Addf(key, "this needs Kueue, which the cluster does not have; set kueue.install to true")
+		}
+		return nil, ps.Err()
+	}
+	if len(keys) == 0 && c.Pools == nil && c.Teams == nil && c.Pathways == nil && !spec.On(c.Kueue.Install) {
+		return nil, nil
+	}
+	return queuesync.Observe(ctx, queuesync.Request{Cluster: &p.kube, Spec: c, Config: p.queueConfig, KueueVersion: kueueVersion})
+}
+
+// planInside plans what goes in the cluster. Quota and records wait for the pools to end either way, and then describe those that exist.
+func (p *planner) planInside(ctx context.Context, controllers addon.Result, queues *queuesync.State, planned []queue.Pool, actual func() []queue.Pool) error {
+	var queueSteps, records plan.Plan
+	group, reads := errgroup.WithContext(ctx)
+	if queues != nil {
+		group.Go(func() (err error) { queueSteps, err = queues.Plan(reads, planned, actual); return err })
+	}
+	if p.spec.Pools != nil {
+		group.Go(func() (err error) {
+			records, err = planRecords(reads, &p.kube, p.spec.Name, p.planned, p.fleet)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	p.Merge(controllers.Plan, clusterID)
+	p.Merge(queueSteps.After(p.poolSteps...), clusterID, addon.KueueReady)
+	p.Merge(records.After(p.poolSteps...), clusterID)
+	return nil
+}

@@ -1,0 +1,238 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
+)
+
+const poolKind = "node pool"
+
+func poolID(name string) plan.ID   { return plan.ID("pool/" + name) }
+func policyID(name string) plan.ID { return plan.ID("policy/" + name) }
+
+// fleet is the pools that exist, kept true as steps end, so that
+// quota and messages describe what was won and not what was hoped for.
+type fleet struct {
+	mu    sync.Mutex
+	pools map[string]nodePool
+}
+
+func newFleet(live []nodePool) *fleet {
+	f := &fleet{pools: map[string]nodePool{}}
+	for _, p := range live {
+		if p.status() != "STOPPING" {
+			f.pools[p.name] = p
+		}
+	}
+	return f
+}
+
+func (f *fleet) list() []nodePool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.SortedFunc(maps.Values(f.pools), byName)
+}
+
+// record notes how a step on p ended, and returns err.
+func (f *fleet) record(p nodePool, exists bool, err error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if delete(f.pools, p.name); exists {
+		f.pools[p.name] = p
+	}
+	return err
+}
+
+// PoolError is the failure to create one node pool.
+type PoolError struct{ error }
+
+func (e PoolError) Unwrap() error { return e.error }
+
+// poolSteps turns changes into steps.
+type poolSteps struct {
+	cloud *gcp.Client
+	ref   gcp.Ref
+	host  host
+	fleet *fleet
+	// risk says what taking nodes from a pool would hit, and whether it has nodes at all.
+	risk func(pool string) (risk string, occupied bool)
+}
+
+func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, error) {
+	var p plan.Plan
+	policies := map[string]bool{}
+	for _, c := range changes.create {
+		p.Add(s.create(c))
+		if name := c.shape.PolicyName(); name != "" && name == c.policy && !policies[name] {
+			policies[name] = true
+			var err error = gcp.ErrNotFound
+			if s.cloud != nil {
+				_, err = s.cloud.Policy(ctx, s.ref, name)
+			}
+			if gcp.IsNotFound(err) {
+				p.Add(s.createPolicy(c.nodePool))
+			} else if err != nil {
+				return p, fmt.Errorf("read placement policy %s: %w", name, err)
+			}
+		}
+	}
+	for _, r := range changes.resize {
+		p.Add(s.resize(r))
+	}
+	for _, r := range changes.remove {
+		p.Add(s.remove(r))
+	}
+	for _, kept := range changes.keep {
+		if kept.status() == "PROVISIONING" && kept.name != systemPool {
+			p.Add(s.join(kept))
+		} else if kept.broken() {
+			p.Notef("pool %s is not managed here, and is broken: %v", kept.name, gcp.PoolFailure(kept.live))
+		}
+	}
+	return p, nil
+}
+
+func (s poolSteps) createPolicy(p nodePool) plan.Step {
+	want := policyRequest(p.shape, s.ref.Name)
+	return plan.Step{
+		ID: policyID(want.Name), Title: "Create policy " + want.Name,
+		Changes: []plan.Change{{Action: plan.Create, Kind: "workload policy", Name: want.Name}},
+		Run:     func(ctx context.Context) error { return s.cloud.CreatePolicy(ctx, s.ref, want) },
+	}
+}
+
+func (s poolSteps) create(c creation) plan.Step {
+	change := plan.Change{Action: plan.Create, Kind: poolKind, Name: c.name, Detail: c.describe()}
+	if old := c.repairs; old != nil {
+		change.Action = plan.Replace
+		if old.broken() {
+			change.Detail += "; it is in state " + old.status()
+		}
+		if risk, occupied := s.risk(c.name); occupied {
+			change.Risk = risk
+		}
+	}
+	return plan.Step{
+		ID: poolID(c.name), Title: "Create pool " + c.name, Needs: []plan.ID{clusterID, policyID(c.policy)},
+		Changes: []plan.Change{change},
+		Run: func(ctx context.Context) error {
+			if c.repairs != nil {
+				if err := s.cloud.DeletePool(ctx, s.ref, c.name); err != nil {
+					return err
+				}
+			}
+			return s.settle(c.nodePool, s.cloud.CreatePool(ctx, s.ref, poolRequest(c.nodePool, s.host)))
+		},
+	}
+}
+
+func (s poolSteps) join(p nodePool) plan.Step {
+	return plan.Step{
+		ID: poolID(p.name), Title: "Finish creating pool " + p.name, Needs: []plan.ID{clusterID},
+		Run: func(ctx context.Context) error { return s.settle(p, s.cloud.Join(ctx, s.ref, p.name)) },
+	}
+}
+
+func (s poolSteps) settle(p nodePool, err error) error {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		err = PoolError{err}
+	}
+	return s.fleet.record(p, err == nil, err)
+}
+
+func (s poolSteps) resize(r resizing) plan.Step {
+	field := plan.Field{Path: "nodes", From: strconv.Itoa(r.from), To: strconv.Itoa(r.nodes)}
+	change := plan.Change{Action: plan.Update, Kind: poolKind, Name: r.name, Fields: []plan.Field{field}}
+	if r.nodes < r.from {
+		change.Risk, _ = s.risk(r.name)
+	}
+	return plan.Step{
+		ID: poolID(r.name), Title: "Resize pool " + r.name, Needs: []plan.ID{clusterID}, Changes: []plan.Change{change},
+		Run: func(ctx context.Context) (err error) {
+			zones := len(r.live.Locations)
+			if r.nodes%zones != 0 {
+				return fmt.Errorf("it spans %d zones, so its size must be a multiple of that", zones)
+			}
+			if r.autoscales {
+				limits := *r.live.Autoscaling
+				if limits.TotalMaxNodeCount > 0 {
+					limits.TotalMaxNodeCount = int64(r.nodes)
+				} else {
+					limits.MaxNodeCount = int64(r.nodes / zones)
+				}
+				err = s.cloud.SetPoolAutoscaling(ctx, s.ref, r.name, &limits)
+			} else {
+				err = s.cloud.ResizePool(ctx, s.ref, r.name, r.nodes/zones)
+			}
+			if err != nil {
+				return err
+			}
+			return s.fleet.record(r.nodePool, true, nil)
+		},
+	}
+}
+
+func (s poolSteps) remove(r removal) plan.Step {
+	risk, _ := s.risk(r.name)
+	step := plan.Step{
+		ID: poolID(r.name), Title: "Delete pool " + r.name, Needs: []plan.ID{clusterID},
+		Changes: []plan.Change{{Action: plan.Delete, Kind: poolKind, Name: r.name, Detail: r.reason, Risk: risk}},
+		Run: func(ctx context.Context) error {
+			if err := s.cloud.DeletePool(ctx, s.ref, r.name); err != nil {
+				return err
+			}
+			return s.fleet.record(r.nodePool, false, nil)
+		},
+	}
+	for _, name := range r.after {
+		step.Needs = append(step.Needs, poolID(name))
+	}
+	return step
+}
+
+// glanceLimit bounds a look at a cluster that is only meant to inform a question.
+const glanceLimit = 15 * time.Second
+
+// poolRisks reads what runs where, and only if it is asked.
+func poolRisks(ctx context.Context, k *kube.Client) func(pool string) (string, bool) {
+	read := sync.OnceValues(func() (occupancy, error) {
+		if k == nil {
+			return occupancy{}, nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+		defer cancel()
+		return readOccupancy(ctx, k, "")
+	})
+	return func(pool string) (string, bool) {
+		const lost = "gives up machines that may not come back"
+		all, err := read()
+		use := all.of(pool)
+		switch {
+		case err != nil:
+			return fmt.Sprintf("%s; what runs on them is unknown (%v)", lost, err), true
+		case len(use.workloads) > 0:
+			return lost + ", and stops " + someOf(use.workloads), true
+		}
+		return lost + "; no workload runs on them", use.nodes > 0
+	}
+}
+
+// someOf lists names, up to a screenful.
+func someOf(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

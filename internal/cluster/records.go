@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// xpkRecords builds the two ConfigMaps from which xpk learns what a cluster has. slipway never
+// reads them. xpk parses kubectl's rendering of the data, so no value may hold a space or a colon.
+func xpkRecords(cluster string, pools []nodePool) []kube.Want {
+	pools = slices.DeleteFunc(slices.Clone(pools), func(p nodePool) bool { return !p.runsJobs(cluster) })
+	if len(pools) == 0 {
+		return nil
+	}
+	vms := map[string]int{}
+	resources := map[string]string{}
+	for _, p := range pools {
+		vms[p.shape.DeviceType] += p.nodes
+		resources[p.shape.DeviceType] = strconv.Itoa(vms[p.shape.DeviceType])
+	}
+	// xpk knows of one capacity type for a whole cluster.
+	first := pools[0]
+	metadata := map[string]string{"capacity_type": map[spec.Capacity]string{
+		spec.OnDemand: "ON_DEMAND", spec.Spot: "SPOT", spec.Reserved: "RESERVATION", spec.Flex: "FLEX_START",
+	}[first.capacity]}
+	if first.reservation != "" {
+		metadata["reservation_id"] = first.reservation
+	}
+	return []kube.Want{
+		kube.Stated(configMap(cluster+"-resources-configmap", resources)),
+		kube.Default(configMap(cluster+"-metadata-configmap", metadata)),
+	}
+}
+
+func configMap(name string, data map[string]string) *unstructured.Unstructured {
+	return kube.Object(&corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name},
+		Data:       data,
+	})
+}
+
+func planRecords(ctx context.Context, k *kube.Handle, cluster string, planned []nodePool, actual *fleet) (plan.Plan, error) {
+	var p plan.Plan
+	deltas, err := k.Client().Diff(ctx, xpkRecords(cluster, planned))
+	if err != nil || len(deltas) == 0 {
+		return p, err
+	}
+	changes := deltas.Changes()
+	for i := range changes {
+		changes[i].Risk = "" // The counts follow the pools, whoever wrote them last.
+	}
+	p.Add(plan.Step{
+		ID: "records", Title: "Record the pools for xpk", Changes: changes,
+		Run: func(ctx context.Context) error { return k.Client().Sync(ctx, xpkRecords(cluster, actual.list())) },
+	})
+	return p, nil
+}
