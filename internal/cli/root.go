@@ -54,6 +54,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := parent("slipway", "Take a GKE cluster of TPUs, GPUs or CPUs from nothing to running queued training jobs",
 		a.initCommand(),
 		a.schemaCommand(),
+		a.demoCommand(),
+		a.clusterCommand(),
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),
 		a.configCommand(),

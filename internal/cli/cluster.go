@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-dev/slipway/internal/cluster"
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+func (a *app) clusterCommand() *cobra.Command {
+	return parent("cluster", "Create, inspect and delete clusters",
+		a.clusterCreateCommand(false),
+		a.clusterCreateCommand(true),
+		a.clusterListCommand(),
+		a.clusterDescribeCommand(),
+		a.clusterCredentialsCommand(),
+		a.clusterDeleteCommand(),
+		a.tokenCommand(),
+	)
+}
+
+// convergence is one run of observe, compare, plan and run, wherever the spec came from.
+type convergence struct {
+	spec *spec.Cluster
+	// context is a kubeconfig context to work on in place of the cloud.
+	context string
+	out     *output
+	// planOnly prints the plan and stops, as --dry-run does.
+	planOnly bool
+	// ignorePoolErrors makes a run succeed although pools could not be created.
+	ignorePoolErrors bool
+}
+
+// converge brings a cluster to a spec. It returns the plan that it showed or ran.
+func (a *app) converge(ctx context.Context, c convergence) (*cluster.Planned, error) {
+	if err := cluster.Check(c.spec, c.context != "").Err(); err != nil {
+		return nil, err
+	}
+	env := cluster.Env{Loader: a.loader()}
+	var err error
+	if c.context != "" {
+		env.Kube, err = a.contextClient(c.context)
+	} else {
+		env.Cloud, err = gcp.New(ctx, a.env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := cluster.Plan(ctx, env, c.spec)
+	if err != nil {
+		return nil, err
+	}
+	if c.planOnly || a.dryRun {
+		return p, a.showPlan(c.out, p.Target, &p.Plan)
+	}
+	switch err := a.execute(ctx, p.Target, &p.Plan); {
+	case err == nil:
+	case c.ignorePoolErrors && onlyPoolsFailed(err):
+		a.console.Warnf("%v", err)
+	case errors.As(err, new(*plan.Error)) && p.Billed() != "":
+		return p, fmt.Errorf("%w\n%s", err, p.Billed())
+	default:
+		return p, err
+	}
+	return p, c.out.print(newPlanReport(p.Target, &p.Plan, true), func() error {
+		if len(p.Steps) == 0 {
+			a.console.Printf("No changes: %s is up to date.", p.Target)
+		} else {
+			a.console.Printf("Ready: %s.", p.Target)
+		}
+		if p.Ref.Name != "" {
+			a.console.Printf("%s", p.Ref.ConsoleURL())
+		}
+		return nil
+	})
+}
+
+func onlyPoolsFailed(err error) bool {
+	partial, ok := errors.AsType[*plan.Error](err)
+	return ok && !slices.ContainsFunc(partial.Failed, func(e plan.StepError) bool { return !errors.As(e, new(cluster.PoolError)) })
+}
+
+func (a *app) clusterDeleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete",
+		Short: "Delete a cluster, and what slipway made for it",
+		Long: `Delete a cluster, and what slipway made for it. The running workloads are listed
+first, and the command asks. Buckets and their data are kept.`,
+		Example: "  slipway cluster delete --cluster c1 --zone us-east5-b",
+		Args:    positional(0, 0),
+	}
+	t, out := a.clusterFlags(cmd), a.outputFlag(cmd)
+	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ref, err := t.ref()
+		if err != nil {
+			return err
+		}
+		cloud, err := gcp.New(cmd.Context(), a.env)
+		if err != nil {
+			return err
+		}
+		p, err := cluster.PlanDelete(cmd.Context(), cloud, ref)
+		if err != nil {
+			return err
+		}
+		if a.dryRun {
+			return a.showPlan(out, p.Target, &p.Plan)
+		}
+		if err := a.execute(cmd.Context(), p.Target, &p.Plan); err != nil {
+			return err
+		}
+		return out.print(newPlanReport(p.Target, &p.Plan, true), func() error {
+			a.console.Printf("Deleted %s.", p.Target)
+			return nil
+		})
+	}
+	return cmd
+}

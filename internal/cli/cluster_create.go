@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/slipway-dev/slipway/internal/addon"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+const noTerraform = "slipway uses no Terraform and keeps no state"
+
+// createFlags is the command line of `cluster create`. Most flags write straight into the spec.
+type createFlags struct {
+	cluster spec.Cluster
+	pool    spec.Pool
+
+	tpuType, deviceType  string
+	onDemand, spot, flex bool
+	oldMachineType       string
+	ignorePoolErrors     bool
+}
+
+func (a *app) clusterCreateCommand(pathways bool) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create",
+		Short: "Create a cluster that is ready for jobs, or add to one",
+		Long: `Create a cluster with node pools, JobSet, Kueue and queues. On a cluster that
+exists, do only what is missing: another type adds pools beside the old ones, and
+a flag that is left out changes nothing. Whatever would destroy something is
+listed, and asked about, first.`,
+		Example: `  slipway cluster create --cluster c1 --zone us-east5-b \
+      --tpu-type v6e-16 --num-slices 2 --spot`,
+		Args: positional(0, 0),
+	}
+	if pathways {
+		cmd.Use, cmd.Short, cmd.Long = "create-pathways", "Create a cluster as create does, with Pathways turned on", ""
+		cmd.Example = strings.Replace(cmd.Example, "create", "create-pathways", 1)
+	}
+	t := a.clusterFlags(cmd)
+	f := &createFlags{}
+	f.defineMachines(cmd)
+	f.defineQueues(cmd)
+	f.defineSystem(cmd)
+	out := a.outputFlag(cmd)
+	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
+	refuse(cmd, "slipway does not set this up", "adapt-from-ct", "authorized-networks", "autoprovisioning-max-chips",
+		"autoprovisioning-min-chips", "create-vertex-tensorboard", "custom-cluster-arguments", "custom-nodepool-arguments",
+		"custom-tpu-nodepool-arguments", "enable-autoprovisioning", "enable-gcpfilestore-csi-driver", "enable-gcsfuse-csi-driver",
+		"enable-legacy-lustre-port", "enable-lustre-csi-driver", "enable-master-global-access", "enable-mtc",
+		"enable-parallelstore-csi-driver", "enable-pd-csi-driver", "enable-private-endpoint", "enable-workload-identity",
+		"managed-mldiagnostics", "mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key", "num-cubes", "private",
+		"private-endpoint-subnetwork", "sub-slicing", "super-slicing", "tensorboard-name", "tensorboard-region")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ref, err := t.defaults()
+		if err != nil {
+			return err
+		}
+		c, err := f.spec()
+		if err != nil {
+			return err
+		}
+		c.Name, c.Project, c.Zone = ref.Name, ref.Project, ref.Location
+		if pathways {
+			if c.Pathways != nil && !*c.Pathways {
+				return spec.Invalidf("create-pathways cannot turn Pathways off; use `slipway cluster create`")
+			}
+			c.Pathways = new(true)
+		}
+		_, err = a.converge(cmd.Context(), convergence{spec: c, out: out, ignorePoolErrors: f.ignorePoolErrors})
+		return nameFlags(err, f.names())
+	}
+	return cmd
+}
+
+func (f *createFlags) defineMachines(cmd *cobra.Command) {
+	group(cmd, "Machines", func(fs *pflag.FlagSet) {
+		fs.StringVar(&f.tpuType, "tpu-type", "", "TPU `type`, such as v6e-16; see slipway accelerators")
+		fs.StringVar(&f.deviceType, "device-type", "", "TPU, GPU or CPU `type`, such as h100-80gb-8")
+		fs.Var(positive{&f.pool.Slices}, "num-slices", "`number` of TPU or CPU slices (default: those there are, or 1)")
+		fs.Var(positive{&f.pool.Nodes}, "num-nodes", "`number` of GPU machines (default: those there are, or 2)")
+		optionalBool(fs, &f.cluster.Pathways, "enable-pathways", "add a CPU pool and quota for Pathways heads")
+	})
+	group(cmd, "Capacity (choose one)", func(fs *pflag.FlagSet) {
+		fs.BoolVar(&f.onDemand, "on-demand", false, "on-demand machines")
+		fs.BoolVar(&f.spot, "spot", false, "spot machines, which may be taken back")
+		fs.StringVar(&f.pool.Reservation, "reservation", "", "machines of the reservation `NAME`, or projects/OWNER/reservations/NAME")
+		fs.BoolVar(&f.flex, "flex", false, "flex-start machines, which come when a job needs them")
+	})
+}
+
+func (f *createFlags) defineQueues(cmd *cobra.Command) {
+	c := &f.cluster
+	group(cmd, "Queues", func(fs *pflag.FlagSet) {
+		fs.Func("team", "give a team a namespace and a queue, as `NAME=SHARE`; repeatable", func(text string) error {
+			name, share, _ := strings.Cut(text, "=")
+			n, err := strconv.Atoi(strings.TrimSuffix(share, "%"))
+			if err != nil {
+				return errors.New("write NAME=SHARE with a whole number, as in vision=60")
+			}
+			c.Teams = append(c.Teams, spec.Team{Name: name, Share: n})
+			return nil
+		})
+		fs.StringVar(&c.Kueue.ConfigPath, "kueue-config", "", "YAML or .tftpl `file` of your own queues, merged with slipway's")
+		fs.Func("kueue-config-var", "template variable of that file, as `NAME=VALUE`; repeatable", func(text string) error {
+			name, value, ok := strings.Cut(text, "=")
+			if !ok || name == "" {
+				return errors.New("write NAME=VALUE")
+			}
+			if c.Kueue.ConfigTemplateVars == nil {
+				c.Kueue.ConfigTemplateVars = map[string]any{}
+			}
+			c.Kueue.ConfigTemplateVars[name] = value
+			return nil
+		})
+		optionalBool(fs, &c.TopologyAware, "topology-aware", "place machines compactly, and schedule jobs by network topology")
+		fs.BoolVar(&f.pool.QueuedProvisioning, "queued-provisioning", false, "with --flex, order all of a job's TPUs before it starts")
+		fs.Func("cpu-limit", "most `cpus` that admitted jobs may request together", quantityInto(&c.CPULimit))
+		fs.Func("memory-limit", "most `memory` that admitted jobs may request together, such as 192Gi", quantityInto(&c.MemoryLimit))
+	})
+}
+
+func (f *createFlags) defineSystem(cmd *cobra.Command) {
+	c := &f.cluster
+	versions := func(v addon.Versions) string {
+		return "`release` to run: " + v.Range() + " (default " + v.Default + ")"
+	}
+	group(cmd, "Versions and system", func(fs *pflag.FlagSet) {
+		fs.StringVar(&c.GKEVersion, "gke-version", "", "GKE `version` (default: the rapid channel's)")
+		fs.StringVar(&c.Kueue.Version, "kueue-version", "", "Kueue "+versions(addon.KueueVersions()))
+		fs.StringVar(&c.JobSet.Version, "jobset-version", "", "JobSet "+versions(addon.JobSetVersions()))
+		fs.StringVar(&c.SystemPool.MachineType, "default-pool-cpu-machine-type", "", "machine `type` of the system pool (default "+spec.DefaultSystemMachineType+")")
+		fs.Var(positive{&c.SystemPool.Nodes}, "default-pool-cpu-num-nodes", "`number` of nodes that the system pool starts with (default "+strconv.Itoa(spec.DefaultSystemNodes)+")")
+		fs.StringVar(&c.PathwaysMachineType, "pathways-gce-machine-type", "", "machine `type` of Pathways heads (default "+spec.DefaultPathwaysMachineType+")")
+		fs.StringVar(&f.pool.HostMaintenance, "host-maintenance-interval", "", "`mode` of host maintenance: AS_NEEDED (default) or PERIODIC")
+		fs.BoolVar(&f.ignorePoolErrors, "ignore-nodepool-creation-errors", false, "exit 0 although some pools could not be created")
+		fs.StringVar(&f.oldMachineType, "cluster-cpu-machine-type", "", "")
+		fs.Lookup("cluster-cpu-machine-type").Hidden = true
+	})
+}
+
+// spec checks what only flags can get wrong, and leaves the rest to the spec's own validation.
+func (f *createFlags) spec() (*spec.Cluster, error) {
+	c, pool := f.cluster, f.pool
+	if f.tpuType != "" && f.deviceType != "" {
+		return nil, spec.Invalidf("give --tpu-type or --device-type, not both; for two types, run the command once for each")
+	}
+	pool.Type = cmp.Or(f.tpuType, f.deviceType)
+	var chosen []string
+	for _, capacity := range []struct {
+		spec.Capacity
+		set bool
+	}{{spec.OnDemand, f.onDemand}, {spec.Spot, f.spot}, {spec.Reserved, pool.Reservation != ""}, {spec.Flex, f.flex}} {
+		if capacity.set {
+			pool.Capacity, chosen = capacity.Capacity, append(chosen, "--"+string(capacity.Capacity))
+		}
+	}
+	if len(chosen) > 1 {
+		return nil, spec.Invalidf("%s are different ways to buy machines; choose one", strings.Join(chosen, " and "))
+	}
+	pool.HostMaintenance = strings.ToUpper(pool.HostMaintenance)
+	c.SystemPool.MachineType = cmp.Or(f.oldMachineType, c.SystemPool.MachineType)
+	c.Pools, c.Partial = []spec.Pool{pool}, true
+	return &c, nil
+}
+
+// names maps the spec's keys to flags, where they differ.
+func (f *createFlags) names() map[string]string {
+	typeFlag := "--tpu-type or --device-type"
+	if f.tpuType != "" {
+		typeFlag = "--tpu-type"
+	} else if f.deviceType != "" {
+		typeFlag = "--device-type"
+	}
+	return map[string]string{
+		"name":                            "--cluster",
+		"pools.type":                      typeFlag,
+		"pools.slices":                    "--num-slices",
+		"pools.nodes":                     "--num-nodes",
+		"pools.capacity":                  "capacity",
+		"pools.reservation":               "--reservation",
+		"pools.queued_provisioning":       "--queued-provisioning",
+		"pools.host_maintenance_interval": "--host-maintenance-interval",
+		"system_pool.machine_type":        "--default-pool-cpu-machine-type",
+		"system_pool.nodes":               "--default-pool-cpu-num-nodes",
+		"pathways":                        "--enable-pathways",
+		"pathways_machine_type":           "--pathways-gce-machine-type",
+		"teams.name":                      "--team",
+		"teams.share":                     "--team",
+		"kueue.config_path":               "--kueue-config",
+		"kueue.config_template_vars":      "--kueue-config-var",
+	}
+}
+
+// positive is a count, whose zero value means that the flag was left out.
+type positive struct{ n *int }
+
+func (p positive) Type() string   { return "int" }
+func (p positive) String() string { return "" }
+
+func (p positive) Set(text string) (err error) {
+	if *p.n, err = strconv.Atoi(text); err != nil || *p.n < 1 {
+		return errors.New("give a whole number of at least 1")
+	}
+	return nil
+}
+
+// optionalBool defines a switch that stays nil when it is left out.
+func optionalBool(fs *pflag.FlagSet, into **bool, name, usage string) {
+	fs.BoolFunc(name, usage, func(text string) error {
+		on, err := strconv.ParseBool(text)
+		*into = &on
+		return err
+	})
+}
+
+func quantityInto(into **resource.Quantity) func(string) error {
+	return func(text string) error {
+		q, err := resource.ParseQuantity(text)
+		if err != nil {
+			return errors.New("give a Kubernetes quantity, such as 112 or 192Gi")
+		}
+		*into = &q
+		return nil
+	}
+}
