@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
+	"github.com/slipway-dev/slipway/internal/sandbox/machine"
+	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/testkit"
+)
+
+// recording is what the real gcloud sent for one xpk command.
+type recording struct {
+	Xpk      []string
+	Assumes  string
+	Requests []struct {
+		Method, Path string
+		Body         json.RawMessage
+	}
+}
+
+// differences are the fields in which slipway means to differ from xpk, by the
+// recording's name. docs/from-xpk.md gives the reason for each.
+var differences = map[string]string{
+	"":                       `resourceLabels\.(managed-by-slipway|slipway-[a-z]+)$|^policies\..*\.description$`,
+	"tpu-v6e-pinned-version": `default-pool\.management\.autoUpgrade$`,
+	"gpu-a100-flex":          `np-0\.autoscaling\.maxNodeCount$`,
+}
+
+// notBuilt are the recordings of xpk features that slipway refuses or lacks.
+var notBuilt = regexp.MustCompile(`autoprovisioning|csi-|custom-|gcsfuse|h100|mldiagnostics|mtc|private|ray-|super-slicing|two-reservations|workload-identity`)
+
+// serverOwn are the fields that differ between any two clusters.
+var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint)\b`)
+
+// TestWeAskTheCloudForWhatGcloudDid plays each recording to one emulator and its
+// command line, through slipway, to another, and compares what the two then hold.
+func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join(testkit.Reference(t, "gke-requests"), "*.json"))
+	vars := environment(t, t.TempDir())
+	t.Cleanup(func() { stopSandbox(t, vars) })
+	// Only the sandbox's mirror is used.
+	vars = append(vars, "SLIPWAY_MIRROR="+shell(t, vars, `slipway sandbox up && eval "$(slipway sandbox env)" && echo "$SLIPWAY_MIRROR"`))
+	documents := shell(t, os.Environ(), `go list -m -f '{{.Dir}}' google.golang.org/api`)
+
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".json")
+		if notBuilt.MatchString(name) {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var r recording
+			data, err := os.ReadFile(file)
+			check(t, err)
+			check(t, json.Unmarshal(data, &r))
+			zone := strings.TrimPrefix(r.Xpk[slices.IndexFunc(r.Xpk, func(arg string) bool { return strings.HasPrefix(arg, "--zone=") })], "--zone=")
+			theirs, ours := newEmulator(t, documents, zone, vars), newEmulator(t, documents, zone, vars)
+			if _, earlier, ok := strings.Cut(r.Assumes, "`xpk "); ok {
+				earlier, _, _ = strings.Cut(earlier, "`")
+				theirs.slipway(strings.Fields(earlier))
+				ours.slipway(strings.Fields(earlier))
+			}
+			for _, req := range r.Requests {
+				theirs.finish(theirs.send(req.Method, req.Path, req.Body))
+			}
+			output := ours.slipway(r.Xpk)
+
+			meant := regexp.MustCompile(strings.TrimSuffix(differences[""]+"|"+differences[name], "|"))
+			if diff := cmp.Diff(theirs.holdings(meant), ours.holdings(meant)); diff != "" {
+				t.Errorf("-gcloud +slipway:\n%s\n%s", diff, output)
+			}
+		})
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func shell(t *testing.T, vars []string, script string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command("sh", "-c", script)
+	cmd.Env, cmd.Stderr = vars, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// emulator is the sandbox's cloud without its control planes, which these tests
+// have no use for: every cluster's Kubernetes API is empty and read-only.
+type emulator struct {
+	t          *testing.T
+	url, zone  string
+	vars       []string
+	kubernetes *httptest.Server
+}
+
+const emulatorToken = "test-token"
+
+func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator {
+	e := &emulator{t: t, zone: zone, vars: append(slices.Clone(vars), "CLOUDSDK_AUTH_ACCESS_TOKEN="+emulatorToken)}
+	e.kubernetes = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status := http.StatusForbidden
+		if r.Method == http.MethodGet {
+			status = http.StatusNotFound
+		}
+		w.WriteHeader(status)
+	}))
+	t.Cleanup(e.kubernetes.Close)
+	server, err := cloud.New(cloud.Options{DiscoveryDir: documents, Token: emulatorToken, Backend: e})
+	check(t, err)
+	front := httptest.NewServer(server)
+	t.Cleanup(func() { front.Close(); server.Close() })
+	e.url = front.URL
+	for key, value := range cloud.EndpointOverrides(e.url) {
+		e.vars = append(e.vars, key+"="+value)
+	}
+	for _, r := range []cloud.Reservation{
+		{Name: "res-v4", MachineType: "ct4p-hightpu-4t", VMs: 64},
+		{Name: "res-v5p", MachineType: "ct5p-hightpu-4t", VMs: 64, Project: "owner-project"},
+		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Dense: true},
+		{Name: "res-a100", MachineType: "a2-highgpu-8g", VMs: 8},
+		{Name: "res-gb200", MachineType: "a4x-highgpu-4g", VMs: 18, Dense: true},
+	} {
+		r.Zone = zone
+		check(t, server.Reserve(r))
+	}
+	return e
+}
+
+func (e *emulator) StartCluster(context.Context, cloud.ClusterRef) (cloud.Endpoint, error) {
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: e.kubernetes.Certificate().Raw})
+	return cloud.Endpoint{Address: e.kubernetes.Listener.Addr().String(), CACert: ca}, nil
+}
+func (*emulator) StopCluster(context.Context, cloud.ClusterRef) error           { return nil }
+func (*emulator) SetPool(context.Context, cloud.ClusterRef, machine.Pool) error { return nil }
+func (*emulator) DeletePool(context.Context, cloud.ClusterRef, string) error    { return nil }
+
+// slipway runs a command whose steps inside the cluster will fail, so its exit code says nothing.
+func (e *emulator) slipway(args []string) []byte {
+	cmd := exec.Command("slipway", args...)
+	cmd.Env = e.vars
+	output, _ := cmd.CombinedOutput()
+	return output
+}
+
+func (e *emulator) send(method, path string, body []byte) map[string]any {
+	e.t.Helper()
+	req, err := http.NewRequest(method, e.url+path, bytes.NewReader(bytes.TrimPrefix(body, []byte("null"))))
+	check(e.t, err)
+	req.Header.Set("Authorization", "Bearer "+emulatorToken)
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := http.DefaultClient.Do(req)
+	check(e.t, err)
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	check(e.t, err)
+	if resp.StatusCode != http.StatusOK {
+		e.t.Fatalf("%s %s: %s", method, path, data)
+	}
+	var reply map[string]any
+	check(e.t, json.Unmarshal(data, &reply))
+	return reply
+}
+
+// finish waits for a reply that is an operation.
+func (e *emulator) finish(op map[string]any) {
+	for op["operationType"] != nil && op["status"] != "DONE" {
+		time.Sleep(5 * time.Millisecond)
+		_, path, _ := strings.Cut(fmt.Sprint(op["selfLink"]), ".googleapis.com")
+		op = e.send(http.MethodGet, path, nil)
+	}
+	if op["error"] != nil {
+		e.t.Fatalf("a recorded request failed: %v", op["error"])
+	}
+}
+
+// holdings flattens what the project holds into one line for each field.
+func (e *emulator) holdings(ignore *regexp.Regexp) []string {
+	var lines []string
+	var walk func(path string, v any)
+	walk = func(path string, v any) {
+		switch v := v.(type) {
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(v)) {
+				walk(path+"."+key, v[key])
+			}
+		case []any:
+			for _, item := range v {
+				if fields, ok := item.(map[string]any); ok && fields["name"] != nil {
+					walk(fmt.Sprint(path, ".", fields["name"]), item)
+				} else {
+					walk(path, item)
+				}
+			}
+		case nil:
+		default:
+			if !ignore.MatchString(path) && !serverOwn.MatchString(path) && v != false && v != 0.0 {
+				lines = append(lines, fmt.Sprint(path, " = ", v))
+			}
+		}
+	}
+	walk("clusters", e.send(http.MethodGet, "/v1beta1/projects/demo-project/locations/-/clusters", nil)["clusters"])
+	walk("policies", e.send(http.MethodGet, "/compute/v1/projects/demo-project/regions/"+spec.Region(e.zone)+"/resourcePolicies", nil)["items"])
+	slices.Sort(lines)
+	return lines
+}
