@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -29,6 +30,16 @@ type reply struct {
 
 // refusal is a failure that trying again would not change.
 type refusal struct{ error }
+
+// Fetch returns what is at a URL, which may be up to limit bytes. The mirror does not apply.
+func (l Loader) Fetch(ctx context.Context, address string, limit int64) ([]byte, error) {
+	l.limit = limit
+	got, err := l.download(ctx, address)
+	if int64(len(got.body)) > limit {
+		return nil, fmt.Errorf("download %s: it is larger than the limit of %d MiB", got.name, limit>>20)
+	}
+	return got.body, err
+}
 
 // download fetches a URL with no credentials, and tries again for a second or
 // two if the network or the server falters.
@@ -75,7 +86,7 @@ func (l Loader) get(ctx context.Context, u *url.URL) (reply, error) {
 		}
 		return reply{}, refusal{err}
 	}
-	body, err := readLimited(response.Body)
+	body, err := io.ReadAll(io.LimitReader(response.Body, cmp.Or(l.limit, MaxSize)+1))
 	if err != nil {
 		return reply{}, err
 	}

@@ -33,6 +33,7 @@ type Loader struct {
 	// CacheDir keeps release manifests. If it is empty, nothing is kept.
 	CacheDir string
 
+	limit     int64             // of a download, where it is not MaxSize
 	transport http.RoundTripper // nil but in tests, which trust their own server
 }
 
