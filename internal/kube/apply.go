@@ -1,15 +1,20 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/slipway-dev/slipway/internal/plan"
 )
 
 // Sync applies those of wants that differ from the cluster.
@@ -25,16 +30,32 @@ func (c *Client) Sync(ctx context.Context, wants []Want) error {
 // stage. It waits out a webhook that is still starting and a kind that is still
 // being established. If it fails, some of the objects may have been written.
 func (c *Client) Apply(ctx context.Context, wants []Want) error {
+	redefined := definedBy(wants)
 	for s := range stages {
+		started := time.Now()
 		batch := slices.DeleteFunc(slices.Clone(wants), func(w Want) bool { return stageOf(w.GetKind()) != s })
 		err := forEach(ctx, len(batch), func(ctx context.Context, i int) error {
-			return describe(batch[i].Unstructured, Retry(ctx, func() error { return c.apply(ctx, batch[i]) }))
+			w := batch[i]
+			return describe(w.Unstructured, plan.Poll(ctx, 250*time.Millisecond, func() (bool, error) {
+				err := Retry(ctx, func() error { return c.apply(ctx, w) })
+				// The API server takes a moment to put a changed schema in force.
+				if undeclared(err) && redefined[w.GroupVersionKind().GroupKind()] && time.Since(started) < schemaLimit {
+					return false, nil
+				}
+				return true, err
+			}))
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+const schemaLimit = 5 * time.Second
+
+func undeclared(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "field not declared in schema")
 }
 
 // The stages of an apply: what others are made in or of, what pods refer to, the rest, and
@@ -60,7 +81,7 @@ func stageOf(kind string) int {
 }
 
 func (c *Client) apply(ctx context.Context, w Want) error {
-	_, err := c.patch(ctx, w.Unstructured, patchOptions{force: len(w.Defaults) == 0})
+	_, err := c.patch(ctx, w.Unstructured, patchOptions{manager: w.Manager, force: len(w.Defaults) == 0})
 	if !apierrors.IsConflict(err) || len(w.Defaults) == 0 {
 		return err
 	}
@@ -72,11 +93,14 @@ func (c *Client) apply(ctx context.Context, w Want) error {
 	if live != nil {
 		yielded = compareOwnership(w, live).want
 	}
-	_, err = c.patch(ctx, yielded, patchOptions{force: true})
+	_, err = c.patch(ctx, yielded, patchOptions{manager: w.Manager, force: true})
 	return err
 }
 
-type patchOptions struct{ force, dryRun bool }
+type patchOptions struct {
+	manager       string
+	force, dryRun bool
+}
 
 // patch returns the resulting object only of a dry run; nothing needs it otherwise, and it can be large.
 func (c *Client) patch(ctx context.Context, obj *unstructured.Unstructured, o patchOptions) (*unstructured.Unstructured, error) {
@@ -89,7 +113,7 @@ func (c *Client) patch(ctx context.Context, obj *unstructured.Unstructured, o pa
 		return nil, err
 	}
 	req := c.request("PATCH", q).Name(obj.GetName()).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
-		Param("fieldManager", Manager).Param("fieldValidation", metav1.FieldValidationStrict).Param("force", fmt.Sprint(o.force))
+		Param("fieldManager", cmp.Or(o.manager, Manager)).Param("fieldValidation", metav1.FieldValidationStrict).Param("force", fmt.Sprint(o.force))
 	if !o.dryRun {
 		return nil, req.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx).Error()
 	}
@@ -137,5 +161,5 @@ func describe(obj *unstructured.Unstructured, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s: %w", obj.GetKind(), Name(obj), err)
+	return fmt.Errorf("%s %s: %w", obj.GetKind(), Name(obj), Redact(err, secretsOf(obj)))
 }

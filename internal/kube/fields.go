@@ -77,7 +77,7 @@ func show(v any, secret bool) string {
 	case v == nil:
 		return ""
 	case secret:
-		return "(hidden)"
+		return Hidden
 	}
 	text, _ := json.Marshal(v) // It came from JSON.
 	if runes := []rune(string(text)); len(runes) > longestValue {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,14 @@ type Want struct {
 	// such as ".spec.preemption"; "." is the whole object. Where someone else has set
 	// such a field, theirs stays. Any other field is taken back.
 	Defaults []string
+	// Manager is who applies the object, where that is not slipway's usual name.
+	Manager string
+	// Replaceable has Diff plan a Replace, and not fail, where a field cannot change. Whoever
+	// sets it must delete the object before applying it.
+	Replaceable bool
 }
+
+func (w Want) manager() string { return cmp.Or(w.Manager, Manager) }
 
 // Stated wants every field of obj, whoever changed it.
 func Stated(obj *unstructured.Unstructured) Want { return Want{Unstructured: obj} }

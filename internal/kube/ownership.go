@@ -30,7 +30,7 @@ func compareOwnership(w Want, live *unstructured.Unstructured) ownership {
 			continue
 		}
 		set.Leaves().Iterate(func(path fieldpath.Path) {
-			if entry.Manager == Manager {
+			if entry.Manager == w.manager() {
 				ours = append(ours, path.Copy())
 				return
 			}

@@ -19,6 +19,8 @@ type Query struct {
 	Namespace string
 	// Labels and Fields are selectors. Build them with the labels and fields packages.
 	Labels, Fields string
+	// MetadataOnly has a list leave out everything else.
+	MetadataOnly bool
 }
 
 func (c *Client) request(verb string, q Query) *rest.Request {
@@ -26,6 +28,9 @@ func (c *Client) request(verb string, q Query) *rest.Request {
 		Resource(q.Resource.Resource).SetHeader("Accept", "application/json").Timeout(0)
 	if q.Namespace != "" {
 		req.Namespace(q.Namespace)
+	}
+	if q.MetadataOnly {
+		req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
 	if q.Labels != "" {
 		req.Param("labelSelector", q.Labels)
