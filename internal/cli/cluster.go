@@ -21,6 +21,7 @@ func (a *app) clusterCommand() *cobra.Command {
 		a.clusterListCommand(),
 		a.clusterDescribeCommand(),
 		a.clusterCredentialsCommand(),
+		a.clusterExportCommand(),
 		a.clusterDeleteCommand(),
 		a.tokenCommand(),
 	)

@@ -53,6 +53,9 @@ func run(ctx context.Context, console *ui.Console, env config.Env, args []string
 func (a *app) rootCommand() *cobra.Command {
 	root := parent("slipway", "Take a GKE cluster of TPUs, GPUs or CPUs from nothing to running queued training jobs",
 		a.initCommand(),
+		a.planCommand(),
+		a.applyCommand(),
+		a.renderCommand(),
 		a.schemaCommand(),
 		a.demoCommand(),
 		a.clusterCommand(),

@@ -39,11 +39,19 @@ func (a *app) clusterFlags(cmd *cobra.Command) *target {
 	return t
 }
 
-// targetFlags adds --context and --namespace too, for commands that need only Kubernetes.
-func (a *app) targetFlags(cmd *cobra.Command) *target {
+// contextFlags adds --context too, for commands that can do with Kubernetes alone.
+func (a *app) contextFlags(cmd *cobra.Command) *target {
 	t := a.clusterFlags(cmd)
 	group(cmd, targetGroup, func(fs *pflag.FlagSet) {
 		fs.StringVar(&t.context, "context", "", "kubeconfig `context` to use in place of --cluster, with no cloud call")
+	})
+	return t
+}
+
+// targetFlags adds --namespace too.
+func (a *app) targetFlags(cmd *cobra.Command) *target {
+	t := a.contextFlags(cmd)
+	group(cmd, targetGroup, func(fs *pflag.FlagSet) {
 		fs.StringVarP(&t.namespace, "namespace", "n", "", "Kubernetes `namespace` (default: the context's, or default)")
 	})
 	return t

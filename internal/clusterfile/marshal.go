@@ -13,8 +13,8 @@ import (
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
-// Marshal returns the file for a cluster, with keys in the order of the spec's fields.
-func Marshal(c *spec.Cluster) ([]byte, error) {
+// Document returns a value whose JSON is the file for a cluster.
+func Document(c *spec.Cluster) any {
 	doc := struct {
 		document
 		Exists bool `json:"gke_cluster_exists,omitempty"`
@@ -23,7 +23,12 @@ func Marshal(c *spec.Cluster) ([]byte, error) {
 		doc.ClusterID = fmt.Sprintf("projects/%s/locations/%s/clusters/%s", c.Project, c.Zone, c.Name)
 		doc.Name, doc.Project, doc.Zone, doc.Exists = "", "", "", false
 	}
-	data, err := json.Marshal(doc)
+	return doc
+}
+
+// Marshal returns the file for a cluster, with keys in the order of the spec's fields.
+func Marshal(c *spec.Cluster) ([]byte, error) {
+	data, err := json.Marshal(Document(c))
 	if err != nil {
 		return nil, err
 	}

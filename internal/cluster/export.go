@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-dev/slipway/internal/addon"
+	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/queue"
+	"github.com/slipway-dev/slipway/internal/queuesync"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// Export returns the spec that a cluster already meets. It leaves out what came from the
+// user's own files, and the GKE version, which moves by itself. With no cloud, live is nil
+// and the spec has only what is inside the cluster.
+func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.Client) (*spec.Cluster, error) {
+	c := &spec.Cluster{}
+	var pools []nodePool
+	var settings queue.Settings
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		c.Kueue.Controller, c.JobSet.Controller, err = addon.Running(ctx, k)
+		return err
+	})
+	group.Go(func() error {
+		var handle kube.Handle
+		handle.Bind(k)
+		queues, err := queuesync.Observe(ctx, queuesync.Request{Cluster: &handle, Spec: &spec.Cluster{}})
+		settings = queues.Settings()
+		return err
+	})
+	if live != nil {
+		group.Go(func() (err error) { pools, err = readPools(ctx, cloud, live); return err })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	c.Teams, c.CPULimit, c.MemoryLimit, c.TopologyAware = settings.Teams, settings.CPULimit, settings.MemoryLimit, settings.TopologyAware
+	if live != nil {
+		c.Name, c.Project, c.Zone = live.Name, live.Ref.Project, live.Ref.Location
+		if len(live.Locations) == 1 {
+			c.Zone = live.Locations[0]
+		}
+		exportPools(c, pools)
+	}
+	return c, nil
+}
+
+// exportPools is the inverse of matchPools: each spec pool has the name by which claim finds its members.
+func exportPools(c *spec.Cluster, pools []nodePool) {
+	type identity struct {
+		name string
+		// kind tells xpk's pools apart, since they all share one stem.
+		kind spec.Pool
+	}
+	c.Pools = []spec.Pool{}
+	index := map[identity]int{}
+	for _, p := range pools {
+		switch {
+		case p.name == systemPool:
+			c.SystemPool.MachineType = unless(p.machineType, spec.DefaultSystemMachineType)
+			c.SystemPool.Nodes = unless(int(p.live.InitialNodeCount), spec.DefaultSystemNodes)
+			continue
+		case p.name == queue.PathwaysPool:
+			c.Pathways, c.PathwaysMachineType = new(true), unless(p.machineType, spec.DefaultPathwaysMachineType)
+			continue
+		case p.status() == "STOPPING", p.shape.Kind == "", p.group == "" && !p.runsJobs(c.Name):
+			continue
+		}
+		want := spec.Pool{
+			Type: p.shape.Name, Capacity: p.capacity, Reservation: p.reservation,
+			QueuedProvisioning: p.queued && p.shape.Kind != catalog.GPU, HostMaintenance: unless(p.maintenance, asNeeded),
+		}
+		id := identity{name: cmp.Or(p.group, p.name)}
+		if p.group == "" && p.hasStem(xpkStem(c.Name)) {
+			id = identity{kind: want}
+		}
+		i, seen := index[id]
+		if !seen {
+			want.Name = cmp.Or(id.name, freeName(p.shape.Name, c.Pools, pools))
+			i, index[id], c.Pools = len(c.Pools), len(c.Pools), append(c.Pools, want)
+		}
+		switch pool := &c.Pools[i]; {
+		case p.shape.Kind != catalog.GPU:
+			pool.Slices++
+		case !seen:
+			pool.Nodes = p.nodes
+		case pool.Nodes != p.nodes:
+			pool.Nodes = 0 // Each keeps its own size.
+		}
+	}
+}
+
+// freeName returns stem, or stem with a suffix, such that no other pool can be taken for it.
+func freeName(stem string, named []spec.Pool, live []nodePool) string {
+	name := stem
+	for n := 2; slices.ContainsFunc(named, func(p spec.Pool) bool { return p.Name == name }) ||
+		slices.ContainsFunc(live, func(p nodePool) bool { return p.group == name || p.name == name || p.hasStem(name) }); n++ {
+		name = fmt.Sprintf("%s-set%d", stem, n)
+	}
+	return name
+}
+
+// unless leaves out a value that is the default.
+func unless[T comparable](value, usual T) (out T) {
+	if value != usual {
+		out = value
+	}
+	return out
+}
