@@ -1,13 +1,13 @@
 package manifest
 
 // The limits on input. They are far above real use: Kueue's release manifest,
-// the largest that slipway reads itself, is about 2 MiB and 30 levels deep.
+// the largest that slipway reads itself, is about 2 MiB.
 const (
 	// MaxSize is the most bytes in a file, a download or a rendered template.
 	MaxSize = 16 << 20
 	// MaxEntries is the most lines and list entries in a manifest. Memory goes by
 	// these and not by bytes.
-	MaxEntries = 500_000
+	MaxEntries = 200_000
 	// MaxDepth is how deep a manifest or a template may nest.
 	MaxDepth = 100
 	// MaxAliased is the most values that a manifest's aliases may expand to.
@@ -15,6 +15,9 @@ const (
 	MaxAliased = 100_000
 	// MaxTemplateSize is the most bytes in a template before it is rendered.
 	MaxTemplateSize = 1 << 20
+	// MaxTemplateParts is the most lines, ${ } and %{ } in a template. HCL's
+	// parser takes time by the square of the lines.
+	MaxTemplateParts = 20_000
 	// MaxLoops is the most turns that all the loops of a template may take.
 	MaxLoops = 100_000
 

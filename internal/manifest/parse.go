@@ -16,7 +16,8 @@ import (
 // held at a time. An error is the last thing yielded.
 func documents(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
-		if entries(text) > MaxEntries {
+		// What can start a value bounds the size of the tree before it is built.
+		if countAll(text, "\n", ",", "[", "{", "- ", "? ") > MaxEntries {
 			yield(nil, Origin{File: name}.Errorf("has more than the limit of %d lines and list entries; split it", MaxEntries))
 			return
 		}
@@ -41,10 +42,9 @@ func documents(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 	}
 }
 
-// entries counts what can start a value, as a bound on the size of the tree.
-func entries(text []byte) int {
+func countAll(text []byte, marks ...string) int {
 	n := 0
-	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
+	for _, mark := range marks {
 		n += bytes.Count(text, []byte(mark))
 	}
 	return n
@@ -56,9 +56,14 @@ func syntaxError(name string, text []byte, err error) error {
 		return &Error{Origin: Origin{File: name}, Err: err}
 	}
 	at := Origin{name, cause.Mark.Line}
-	line := lineOf(text, at.Line)
+	// The parser often notices only on the line after the cause.
+	for _, number := range []int{at.Line, at.Line - 1} {
+		if reason := pasted(lineOf(text, number)); reason != "" {
+			return Origin{name, number}.Errorf("%s", reason)
+		}
+	}
 	switch {
-	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+	case bytes.HasPrefix(bytes.TrimLeft(lineOf(text, at.Line), " "), []byte("\t")):
 		err = errors.New("the line is indented with a tab, which YAML does not allow; use spaces")
 	case cause.ContextMsg != "" && cause.ContextMark.Line != at.Line:
 		err = fmt.Errorf("%s, %s that starts on line %d", cause.Message, cause.ContextMsg, cause.ContextMark.Line)
@@ -66,6 +71,18 @@ func syntaxError(name string, text []byte, err error) error {
 		err = errors.New(cause.Message)
 	}
 	return &Error{Origin: at, Err: err, Column: cause.Mark.Column}
+}
+
+// pasted names what a line picked up from a web page or a chat, if anything.
+func pasted(line []byte) string {
+	switch {
+	case bytes.HasPrefix(line, []byte("```")):
+		return "this is a Markdown code fence; remove it"
+	case bytes.Contains(line, []byte(":\u00a0")):
+		return "a no-break space (U+00A0) follows the colon; use a plain space"
+	default:
+		return ""
+	}
 }
 
 func lineOf(text []byte, number int) []byte {

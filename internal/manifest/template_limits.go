@@ -11,6 +11,9 @@ func checkTemplateLimits(name string, text []byte) error {
 	if len(text) > MaxTemplateSize {
 		return Origin{File: name}.Errorf("is larger than the limit of %d MiB for a template", MaxTemplateSize>>20)
 	}
+	if countAll(text, "\n", "${", "%{") > MaxTemplateParts {
+		return Origin{File: name}.Errorf("has more than the limit of %d lines and placeholders for a template; split it", MaxTemplateParts)
+	}
 	tokens, _ := hclsyntax.LexTemplate(text, name, hcl.InitialPos) // the parser reports the same mistakes
 	var brackets, blocks, length int
 	for i, token := range tokens {
