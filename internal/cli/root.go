@@ -59,6 +59,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.schemaCommand(),
 		a.demoCommand(),
 		a.clusterCommand(),
+		a.infoCommand(),
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),
 		a.configCommand(),

@@ -9,8 +9,12 @@ import (
 	"github.com/slipway-dev/slipway/internal/catalog"
 )
 
-// systemPool runs controllers, not jobs.
-const systemPool = "default-pool"
+const (
+	// systemPool runs controllers, not jobs.
+	systemPool = "default-pool"
+	// pathwaysNodes is how far xpk and slipway let the Pathways pool grow.
+	pathwaysNodes = 20
+)
 
 // Pool is a GKE node pool that runs jobs.
 type Pool struct {
@@ -61,7 +65,8 @@ func PoolsFromNodes(nodes []corev1.Node) []Pool {
 		}
 		var known bool
 		if p.Name == PathwaysPool {
-			p.Pathways, p.Autoscales, known = true, true, true
+			// Quota for only the nodes that are there would keep the pool from ever growing.
+			p.Pathways, p.Autoscales, p.Nodes, known = true, true, max(p.Nodes, pathwaysNodes), true
 		} else if p.Shape, known = catalog.FromLabels(labels); !known && p.Name != systemPool {
 			p.Shape, known = catalog.Identify(p.MachineType, "", 1)
 		}

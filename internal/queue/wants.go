@@ -46,7 +46,7 @@ func (b *builder) want(ours *object) *kube.Want {
 
 // wantUnlessTheirs leaves alone a live object of that name that someone else made.
 func (b *builder) wantUnlessTheirs(ours *object) {
-	if live := b.live.like(ours); b.wanted.like(ours) == nil && (live == nil || generated(live)) {
+	if live := b.live.like(ours); b.wanted.like(ours) == nil && (live == nil || generated(live) || b.file.like(ours) != nil) {
 		b.want(ours)
 	}
 }
