@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/fake"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -27,9 +28,9 @@ type node struct {
 	events watch.Interface
 }
 
-func startNode(t *testing.T, opts Options, pod *corev1.Pod) node {
+func startNode(t *testing.T, opts Options, pod *corev1.Pod, others ...runtime.Object) node {
 	t.Helper()
-	client := fake.NewSimpleClientset(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}}, pod)
+	client := fake.NewSimpleClientset(append(others, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}}, pod)...)
 	n := node{T: t, core: client.CoreV1()}
 	var err error
 	n.events, err = n.core.Pods("default").Watch(t.Context(), metav1.ListOptions{})
@@ -55,7 +56,7 @@ func startNode(t *testing.T, opts Options, pod *corev1.Pod) node {
 func newPod(owner string, containers ...corev1.Container) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: "default", Name: "pod", UID: "uid",
+			Namespace: "default", Name: "pod", UID: "uid", Labels: map[string]string{jobSetLabel: "train"},
 			OwnerReferences: []metav1.OwnerReference{{Kind: owner, Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{NodeName: "n", RestartPolicy: corev1.RestartPolicyAlways, Containers: containers},

@@ -42,7 +42,7 @@ type Options struct {
 	Config *rest.Config
 	// Dir receives the pods' logs and scratch folders.
 	Dir string
-	// RunCommands runs the commands of Job pods as local processes.
+	// RunCommands runs the commands of workloads' pods as local processes.
 	RunCommands bool
 	// Cert is the log server's, and ClientCAs sign the API server's client certificate.
 	Cert      tls.Certificate

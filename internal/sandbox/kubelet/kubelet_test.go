@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -50,6 +51,15 @@ func TestWithoutRunCommandsAJobIsSimulated(t *testing.T) {
 	n.awaitPhase(corev1.PodSucceeded)
 	if log, err := n.get("", n.opts.Cert); err != nil || !strings.Contains(log, "simulated") {
 		t.Errorf("log is %q, %v", log, err)
+	}
+}
+
+func TestAPlainJobsCommandRunsOnlyIfItNamesAQueue(t *testing.T) {
+	for queue, want := range map[string]corev1.PodPhase{"": corev1.PodSucceeded, "research": corev1.PodFailed} {
+		pod := newPod("Job", shell("exit 1"))
+		pod.Labels, pod.OwnerReferences[0].Name = nil, "job"
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "job", Labels: map[string]string{queueLabel: queue}}}
+		startNode(t, Options{RunCommands: true}, pod, job).awaitPhase(want)
 	}
 }
 

@@ -135,6 +135,7 @@ func (w *worker) runContainers() {
 	if limit := w.pod.Spec.ActiveDeadlineSeconds; limit != nil {
 		defer time.AfterFunc(seconds(limit), func() { w.end(deadlineExceeded()) }).Stop()
 	}
+	w.spareAddOn()
 	if runtime := w.k.opts.Runtime; runtime != nil && runtime.Claims(w.pod) {
 		w.change(func() { w.mains[0].role = delegates })
 	}
