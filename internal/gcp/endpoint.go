@@ -24,8 +24,10 @@ func (c *Cluster) KubernetesEndpoint() (Endpoint, error) {
 	if e := c.ControlPlaneEndpointsConfig; e != nil && e.DnsEndpointConfig != nil && e.DnsEndpointConfig.AllowExternalTraffic {
 		ip := e.IpEndpointsConfig
 		fenced := ip != nil && (!ip.Enabled || !ip.EnablePublicEndpoint || ip.AuthorizedNetworksConfig != nil && ip.AuthorizedNetworksConfig.Enabled)
-		if (fenced || c.Endpoint == "") && e.DnsEndpointConfig.Endpoint != "" {
-			return Endpoint{URL: "https://" + e.DnsEndpointConfig.Endpoint}, nil
+		// A name that is only the private address again has the cluster's certificate, not a public one.
+		name := e.DnsEndpointConfig.Endpoint
+		if (fenced || c.Endpoint == "") && name != "" && (ip == nil || name != ip.PrivateEndpoint) {
+			return Endpoint{URL: "https://" + name}, nil
 		}
 	}
 	ca, err := c.certificate()
