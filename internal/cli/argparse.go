@@ -23,6 +23,10 @@ func expandFlags(root *cobra.Command, args []string) ([]string, error) {
 	flags := cmd.Flags()
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		// xpk has one short flag of several letters.
+		if rest, ok := strings.CutPrefix(args[i], "-tgps"); ok && (rest == "" || rest[0] == '=') {
+			args[i] = "--termination-grace-period-seconds" + rest
+		}
 		word, isLong := strings.CutPrefix(args[i], "--")
 		if !isLong {
 			if short, ok := strings.CutPrefix(word, "-"); ok && len(short) == 1 && takesValue(flags.ShorthandLookup(short)) {

@@ -52,6 +52,7 @@ func run(ctx context.Context, console *ui.Console, env config.Env, args []string
 
 func (a *app) rootCommand() *cobra.Command {
 	root := parent("slipway", "Take a GKE cluster of TPUs, GPUs or CPUs from nothing to running queued training jobs",
+		a.workloadCommand(),
 		a.initCommand(),
 		a.planCommand(),
 		a.applyCommand(),
@@ -76,7 +77,8 @@ func (a *app) rootCommand() *cobra.Command {
 		return spec.Invalidf("%v; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if a.sandbox {
+		// What is offline reads nothing, so it needs no sandbox to be up.
+		if offline, _ := cmd.Flags().GetBool("offline"); a.sandbox && !offline {
 			return a.aimAtSandbox(cmd.Context())
 		}
 		return nil

@@ -1,0 +1,292 @@
+package workload
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
+)
+
+// LogOptions says which of a workload's output to read.
+type LogOptions struct {
+	// Worker is a worker's name or rank. Empty means all.
+	Worker string
+	// Container is one container, which may be a sidecar. Empty means all but the sidecars.
+	Container string
+	// Follow goes on, through queueing and restarts, until the workload has finished.
+	Follow bool
+	// Tail is how many of each container's earlier lines to start with. Negative means all.
+	Tail int64
+	// Notef is told why there is nothing to read, or why a part is missing.
+	Notef func(format string, args ...any)
+}
+
+// Line is one line of a container's output.
+type Line struct {
+	Worker    string `json:"worker"`
+	Container string `json:"container"`
+	// Text is the bytes as they were written, with the newline if there was one.
+	Text string `json:"text"`
+	// Label tells the line's source from the others. It is empty when there is only one.
+	Label string `json:"-"`
+}
+
+// logReader reads the output of one workload.
+type logReader struct {
+	LogOptions
+	client  *kube.Client
+	js      *liveJobSet
+	several bool
+
+	mu   sync.Mutex
+	emit func(Line) error
+}
+
+// source is one run of one container.
+type source struct {
+	pod, container, id string
+	line               Line
+}
+
+// Logs passes a workload's output to emit, one line at a time: worker by worker, or as it comes when following.
+func Logs(ctx context.Context, c *kube.Client, name string, o LogOptions, emit func(Line) error) error {
+	js, err := get(ctx, c, name)
+	if err != nil {
+		return err
+	}
+	count, err := js.selected(o)
+	if err != nil {
+		return err
+	}
+	pods, err := listPods(ctx, c, js)
+	if err != nil {
+		return err
+	}
+	r := &logReader{LogOptions: o, client: c, js: js, several: count > 1, emit: emit}
+	sources, s := r.sources(pods), jobSetStatus(js)
+	switch {
+	case o.Follow && !s.State.Finished():
+		return r.follow(ctx, sources)
+	case len(sources) > 0:
+		return r.readAll(ctx, sources)
+	case s.State.Finished():
+		o.Notef("The pods of workload %s have been deleted, and their logs with them.", name)
+	default:
+		o.Notef("Workload %s has no output yet; --follow waits for it.", name)
+	}
+	return nil
+}
+
+// sources returns the containers that are asked for and have started.
+func (r *logReader) sources(pods []*corev1.Pod) []source {
+	var sources []source
+	for _, pod := range pods {
+		w, containers := r.js.worker(pod), pod.Status.ContainerStatuses
+		if r.Container != "" {
+			containers = slices.DeleteFunc(slices.Concat(containers, pod.Status.InitContainerStatuses), func(c corev1.ContainerStatus) bool { return c.Name != r.Container })
+		}
+		for _, c := range containers {
+			if !w.is(r.Worker) || c.ContainerID == "" {
+				continue
+			}
+			line := Line{Worker: w.name, Container: c.Name}
+			if r.several {
+				if line.Label = w.name; len(containers) > 1 {
+					line.Label += "/" + c.Name
+				}
+			}
+			sources = append(sources, source{pod.Name, c.Name, c.ContainerID, line})
+		}
+	}
+	return sources
+}
+
+// readAll prints sources in order, while the next few are being opened.
+func (r *logReader) readAll(ctx context.Context, sources []source) error {
+	const ahead = 16
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(ahead)
+	turn := make(chan struct{})
+	close(turn)
+	var unread []error
+	for _, src := range sources {
+		mine, next := turn, make(chan struct{})
+		turn = next
+		group.Go(func() error {
+			defer close(next)
+			body, err := r.open(ctx, src, &corev1.PodLogOptions{TailLines: r.tail()})
+			if <-mine; err != nil {
+				// One lost node must not hide what the other workers said.
+				if !apierrors.IsNotFound(err) {
+					unread = append(unread, err)
+				}
+				return nil
+			}
+			return eachLine(body, func(text string) error { return r.send(src, text) })
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return errors.Join(unread...)
+}
+
+// follow streams each container from when it starts, until the workload has ended and all have been read.
+func (r *logReader) follow(ctx context.Context, running []source) error {
+	streams, ctx := errgroup.WithContext(ctx)
+	seen := map[string]bool{}
+	start := func(sources []source, tail *int64) {
+		for _, src := range sources {
+			if !seen[src.id] {
+				seen[src.id] = true
+				streams.Go(func() error { return r.stream(ctx, src, tail) })
+			}
+		}
+	}
+	if start(running, r.tail()); len(running) == 0 {
+		r.Notef("Waiting for workload %s to start.", r.js.Metadata.Name)
+	}
+	streams.Go(func() error {
+		watching, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		go func() {
+			if _, err := track(watching, r.client, r.js, func(Status) {}); err != nil {
+				stop(err)
+			}
+			stop(errFinished)
+		}()
+		err := kube.Watch(watching, r.client, r.js.pods(), func(pods []*corev1.Pod) (bool, error) {
+			start(r.sources(r.js.own(pods)), nil)
+			return false, nil
+		})
+		if errors.Is(err, errDeleted) {
+			return nil
+		} else if !errors.Is(err, errFinished) {
+			return err
+		}
+		// The news of the end may have overtaken that of the last pods.
+		pods, err := listPods(ctx, r.client, r.js)
+		start(r.sources(pods), nil)
+		return err
+	})
+	return streams.Wait()
+}
+
+// stream follows one run of a container. Proxies and kubelets cut long streams,
+// so while the container runs it asks again, from the last timestamp that it has.
+func (r *logReader) stream(ctx context.Context, src source, tail *int64) error {
+	options := &corev1.PodLogOptions{Follow: true, Timestamps: true, TailLines: tail}
+	var at position
+	return plan.Poll(ctx, 2*time.Second, func() (bool, error) {
+		at.rewind()
+		var refused error
+		body, broken := r.open(ctx, src, options)
+		if broken == nil {
+			broken = eachLine(body, func(stamped string) error {
+				stamp, text, _ := strings.Cut(stamped, " ")
+				when, err := time.Parse(time.RFC3339Nano, stamp)
+				if err == nil && at.advance(when) {
+					options.TailLines, options.SinceTime = nil, &metav1.Time{Time: when}
+					refused = r.send(src, text)
+				}
+				return refused
+			})
+		}
+		if refused != nil || apierrors.IsForbidden(broken) {
+			return true, broken
+		}
+		pod, err := r.client.Core.CoreV1().Pods(r.js.Metadata.Namespace).Get(ctx, src.pod, metav1.GetOptions{})
+		if err != nil {
+			return apierrors.IsNotFound(err), nil
+		}
+		if slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(c corev1.ContainerStatus) bool {
+			return c.ContainerID == src.id && c.State.Running != nil
+		}) {
+			return false, nil
+		}
+		if broken != nil {
+			r.Notef("Some output may be missing: %v", broken)
+		}
+		return true, nil
+	})
+}
+
+// position is how far a log has been read. Lines may share a timestamp, so those are counted.
+type position struct {
+	last          time.Time
+	count, replay int
+}
+
+// rewind prepares for a stream that starts at or before the position.
+func (p *position) rewind() { p.replay = p.count }
+
+// advance reports whether a line is new.
+func (p *position) advance(when time.Time) bool {
+	switch {
+	case p.replay > 0 && when.Before(p.last):
+		return false
+	case p.replay > 0 && when.Equal(p.last):
+		p.replay--
+		return false
+	case when.Equal(p.last):
+		p.count++
+	default:
+		*p = position{last: when, count: 1}
+	}
+	return true
+}
+
+func (r *logReader) tail() *int64 {
+	if r.Tail < 0 {
+		return nil
+	}
+	return &r.Tail
+}
+
+func (r *logReader) open(ctx context.Context, src source, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+	options.Container = src.container
+	body, err := r.client.Core.CoreV1().Pods(r.js.Metadata.Namespace).GetLogs(src.pod, options).Stream(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the log of worker %s: %w", src.line.Worker, err)
+	}
+	return body, nil
+}
+
+func (r *logReader) send(src source, text string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	src.line.Text = text
+	return r.emit(src.line)
+}
+
+// eachLine reads and closes body. A line that a broken stream cuts short is not passed on.
+func eachLine(body io.ReadCloser, visit func(string) error) error {
+	defer func() { _ = body.Close() }()
+	for lines := bufio.NewReader(body); ; {
+		line, err := lines.ReadString('\n')
+		switch {
+		case errors.Is(err, io.EOF) && line == "":
+			return nil
+		case errors.Is(err, io.EOF):
+			return visit(line)
+		case err == nil:
+			err = visit(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,204 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/spec"
+)
+
+// Snapshot is what decides whether a job can ever run in one namespace of a cluster.
+type Snapshot struct {
+	Cluster, Namespace string
+	NamespaceLabels    map[string]string
+	LocalQueues        []kueue.LocalQueue
+	ClusterQueues      []ClusterQueue
+	Cohorts            []kueue.Cohort
+	Flavors            []kueue.ResourceFlavor
+	Topologies         []kueue.Topology
+	Priorities         []schedulingv1.PriorityClass
+	// Pools is nil where they are not known, or GKE makes more as jobs need them.
+	Pools []Pool
+	// Policy is the placement policy of a node of the job's type. It stands in for Pools.
+	Policy string
+	// Denied is set if the user may not read all of the above.
+	Denied error
+	// Existing is the workload that has the job's name already.
+	Existing *Status
+}
+
+// ClusterQueue reads both of Kueue's API versions, which differ here only in the cohort's key.
+type ClusterQueue struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		kueue.ClusterQueueSpec
+		Cohort kueue.CohortReference `json:"cohort"`
+	} `json:"spec"`
+}
+
+// Pool is a live node pool.
+type Pool struct {
+	Name, MachineType string
+	// Topology is empty for a pool that has none, or takes it from its Policy.
+	Topology, Policy string
+	// Nodes is the most that the pool can have, or 0 where that is not known.
+	Nodes       int
+	Capacity    spec.Capacity
+	Reservation string
+}
+
+// Observe reads, all at once, what Plan needs. The cluster is nil where only Kubernetes is at hand.
+func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.Workload) (*Snapshot, error) {
+	s := &Snapshot{Cluster: c.Name, Namespace: c.Namespace, Pools: livePools(cluster)}
+	reads := []func() error{
+		func() error { return listKueue(ctx, c, "localqueues", c.Namespace, &s.LocalQueues) },
+		func() error { return listKueue(ctx, c, "clusterqueues", "", &s.ClusterQueues) },
+		func() error { return listKueue(ctx, c, "resourceflavors", "", &s.Flavors) },
+		func() error { return listNewKind(ctx, c, "cohorts", &s.Cohorts) },
+		func() error { return listNewKind(ctx, c, "topologies", &s.Topologies) },
+		func() (err error) {
+			s.Priorities, err = kube.List[schedulingv1.PriorityClass](ctx, c, kube.Query{Resource: schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")})
+			return err
+		},
+		func() error {
+			ns, err := kube.Get[corev1.Namespace](ctx, c, kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("namespaces")}, c.Namespace)
+			if ns != nil {
+				s.NamespaceLabels = ns.Labels
+			}
+			return err
+		},
+		func() error {
+			js, err := kube.Get[liveJobSet](ctx, c, jobSets(c.Namespace), w.Name)
+			if js != nil {
+				s.Existing = new(jobSetStatus(js))
+			}
+			return err
+		},
+	}
+	if shape, _ := catalog.Parse(w.Type); shape.NeedsPolicy && s.Pools == nil {
+		reads = append(reads, func() error {
+			nodes, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(shape.NodeLabels()), Limit: 1})
+			if err == nil && len(nodes.Items) > 0 {
+				s.Policy = nodes.Items[0].Labels[catalog.LabelPlacementPolicy]
+			}
+			return err
+		})
+	}
+	var group errgroup.Group
+	denials := make([]error, len(reads))
+	for i, read := range reads {
+		group.Go(func() (err error) {
+			if err = read(); apierrors.IsForbidden(err) {
+				denials[i], err = err, nil
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, explainOutage(ctx, c, err)
+	}
+	s.Denied = cmp.Or(denials...)
+	return s, nil
+}
+
+func listKueue[T any](ctx context.Context, c *kube.Client, resource, namespace string, into *[]T) error {
+	return c.WithKueue(resource, func(gvr schema.GroupVersionResource) (err error) {
+		*into, err = kube.List[T](ctx, c, kube.Query{Resource: gvr, Namespace: namespace})
+		return err
+	})
+}
+
+// listNewKind reads a kind that older releases of Kueue serve only as alpha, or not at all.
+func listNewKind[T any](ctx context.Context, c *kube.Client, resource string, into *[]T) error {
+	err := listKueue(ctx, c, resource, "", into)
+	if errors.Is(err, kube.ErrNoKueue) {
+		*into, err = kube.List[T](ctx, c, kube.Query{Resource: schema.GroupVersionResource{Group: kube.KueueGroup, Version: "v1alpha1", Resource: resource}})
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func livePools(cluster *gcp.Cluster) []Pool {
+	if cluster == nil || cluster.Autoscaling != nil && cluster.Autoscaling.EnableNodeAutoprovisioning {
+		return nil
+	}
+	pools := []Pool{}
+	for _, live := range cluster.NodePools {
+		if live.Config == nil {
+			continue
+		}
+		p := Pool{Name: live.Name, MachineType: live.Config.MachineType, Capacity: spec.OnDemand}
+		if placement := live.PlacementPolicy; placement != nil {
+			p.Topology = placement.TpuTopology
+			if placement.PolicyName != "" {
+				// A multi-host slice cannot be resized, so its first size is its size.
+				p.Policy, p.Nodes = path.Base(placement.PolicyName), int(live.InitialNodeCount)
+			}
+			if scaling := live.Autoscaling; p.Policy != "" && scaling != nil && scaling.Enabled {
+				p.Nodes = int(max(scaling.MaxNodeCount, scaling.TotalMaxNodeCount))
+			}
+		}
+		switch affinity := live.Config.ReservationAffinity; {
+		case live.Config.Spot:
+			p.Capacity = spec.Spot
+		case live.Config.FlexStart:
+			p.Capacity = spec.Flex
+		case affinity != nil && len(affinity.Values) > 0:
+			p.Capacity, p.Reservation = spec.Reserved, reservationName(affinity.Values[0])
+		}
+		pools = append(pools, p)
+	}
+	return pools
+}
+
+// holds reports whether the pool's machines are of a shape.
+func (p Pool) holds(shape catalog.Shape) bool {
+	switch {
+	case p.MachineType != shape.MachineType:
+		return false
+	case shape.Kind != catalog.TPU:
+		return true
+	case p.Topology == "" && p.Policy != "":
+		return p.Nodes == shape.VMsPerSlice
+	}
+	live, _ := catalog.Identify(p.MachineType, p.Topology, 0)
+	return live == shape
+}
+
+// offers reports whether the pool was bought as the job asks. A reservation's machines count as on-demand ones.
+func (p Pool) offers(w *spec.Workload) bool {
+	if w.Capacity == spec.Reserved {
+		return p.Reservation == reservationName(w.Reservation)
+	}
+	return w.Capacity == "" || w.Capacity == p.Capacity || w.Capacity == spec.OnDemand && p.Capacity == spec.Reserved
+}
+
+func (p Pool) String() string {
+	kind := p.MachineType
+	if p.Topology == "" && p.Policy != "" {
+		kind += " placed by " + p.Policy
+	} else if shape, ok := catalog.Identify(p.MachineType, p.Topology, 0); ok {
+		kind = shape.Name
+	}
+	if p.Capacity == spec.Reserved {
+		return fmt.Sprintf("%s (reservation %s)", kind, p.Reservation)
+	}
+	return fmt.Sprintf("%s (%s)", kind, p.Capacity)
+}
