@@ -5,6 +5,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-dev/slipway/internal/addon"
+	"github.com/slipway-dev/slipway/internal/deploy"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/manifest"
@@ -69,10 +71,25 @@ type planner struct {
 	spec *spec.Cluster
 	kube kube.Handle
 
-	queueConfig *queuesync.Config
+	sources
 	// planned is the pools as they should end up, and poolSteps are the steps that get them there.
 	planned   []nodePool
 	poolSteps []plan.ID
+}
+
+// sources is what the files that a spec names hold.
+type sources struct {
+	queueConfig *queuesync.Config
+	deployed    *deploy.Set
+}
+
+func readSources(ctx context.Context, loader *manifest.Loader, c *spec.Cluster) (s sources, err error) {
+	var queueErr error
+	s.queueConfig, queueErr = queuesync.Load(ctx, loader, c.Kueue)
+	if s.deployed, err = deploy.Load(ctx, loader, c.Addons); err == nil {
+		return s, queueErr
+	}
+	return s, errors.Join(queueErr, err)
 }
 
 // Plan observes and compares; it changes nothing. Whatever is wrong with the spec
@@ -83,7 +100,7 @@ func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
 	}
 	p := &planner{Env: env, spec: c}
 	var err error
-	if p.queueConfig, err = queuesync.Load(ctx, env.Loader, c.Kueue); err != nil {
+	if p.sources, err = readSources(ctx, env.Loader, c); err != nil {
 		return nil, err
 	}
 	if env.Kube != nil {
@@ -235,6 +252,12 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 	}
 	p.Merge(controllers.Plan, clusterID)
 	p.Merge(queueSteps.After(p.poolSteps...), clusterID, addon.KueueReady)
+	request := deploy.Request{Cluster: &p.kube, Loader: p.Loader, Needs: p.IDs()}
+	if p.Cloud != nil {
+		request.Google = p.Cloud
+	}
 	p.Merge(records.After(p.poolSteps...), clusterID)
-	return nil
+	deployed, err := p.deployed.Plan(ctx, request)
+	p.Merge(deployed, clusterID)
+	return err
 }

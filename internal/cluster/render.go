@@ -20,10 +20,11 @@ func Render(ctx context.Context, loader *manifest.Loader, c *spec.Cluster) (obje
 	// Where the cluster is has no bearing on its objects.
 	anywhere := *c
 	anywhere.Name, anywhere.Project = cmp.Or(c.Name, "cluster"), cmp.Or(c.Project, "project")
-	config, configErr := queuesync.Load(ctx, loader, c.Kueue)
-	if err := errors.Join(Check(&anywhere, false).Err(), configErr); err != nil {
+	read, readErr := readSources(ctx, loader, c)
+	if err := errors.Join(Check(&anywhere, false).Err(), readErr); err != nil {
 		return nil, nil, err
 	}
+	objects, config := read.deployed.Objects(), read.queueConfig
 	if len(queueKeys(c)) == 0 && (c.Pools == nil || spec.Off(c.Kueue.Install)) {
 		return objects, nil, nil
 	}
