@@ -86,7 +86,9 @@ func Load(path string, stdin io.Reader, adjust func(*spec.Cluster)) (*File, erro
 		return p.Path == "name" && f.Cluster.Name == "" || p.Path == "project" && f.Cluster.Project == ""
 	})...)
 	found, _ := f.locate(problems.Err())
-	f.mistakes = append(f.mistakes, found...)
+	for _, m := range found {
+		f.mistakes, f.unread[m.Path] = append(f.mistakes, m), m.Path != ""
+	}
 	return f, f.Explain(nil)
 }
 
