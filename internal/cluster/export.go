@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -55,13 +56,10 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 
 // exportPools is the inverse of matchPools: each spec pool has the name by which claim finds its members.
 func exportPools(c *spec.Cluster, pools []nodePool) {
-	type identity struct {
-		name string
-		// kind tells xpk's pools apart, since they all share one stem.
-		kind spec.Pool
-	}
+	// xpk's pools share one stem, so their names say nothing. They come last, and join any pool of their kind.
+	byXPK := func(p nodePool) bool { return p.group == "" && p.hasStem(xpkStem(c.Name)) }
+	slices.SortStableFunc(pools, func(a, b nodePool) int { return rank(byXPK(a)) - rank(byXPK(b)) })
 	c.Pools = []spec.Pool{}
-	index := map[identity]int{}
 	for _, p := range pools {
 		switch {
 		case p.name == systemPool:
@@ -78,14 +76,19 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 			Type: p.shape.Name, Capacity: p.capacity, Reservation: p.reservation,
 			QueuedProvisioning: p.queued && p.shape.Kind != catalog.GPU, HostMaintenance: unless(p.maintenance, asNeeded),
 		}
-		id := identity{name: cmp.Or(p.group, p.name)}
-		if p.group == "" && p.hasStem(xpkStem(c.Name)) {
-			id = identity{kind: want}
+		name := cmp.Or(p.group, p.name)
+		i := slices.IndexFunc(c.Pools, func(have spec.Pool) bool { return have.Name == name })
+		if byXPK(p) {
+			name = freeName(p.shape.Name, c.Pools, pools)
+			i = slices.IndexFunc(c.Pools, func(have spec.Pool) bool {
+				have.Name, have.Slices, have.Nodes = "", 0, 0
+				return reflect.DeepEqual(have, want)
+			})
 		}
-		i, seen := index[id]
+		seen := i >= 0
 		if !seen {
-			want.Name = cmp.Or(id.name, freeName(p.shape.Name, c.Pools, pools))
-			i, index[id], c.Pools = len(c.Pools), len(c.Pools), append(c.Pools, want)
+			want.Name = name
+			i, c.Pools = len(c.Pools), append(c.Pools, want)
 		}
 		switch pool := &c.Pools[i]; {
 		case p.shape.Kind != catalog.GPU:
