@@ -14,10 +14,12 @@ import (
 
 func (a *app) sandboxReserveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "reserve NAME",
-		Short:   "Make a reservation in the sandbox",
-		Example: "  slipway sandbox reserve my-v6e --zone us-east5-b --machine-type ct6e-standard-4t --vms 8",
-		Args:    positional(1, 1),
+		Use:   "reserve NAME",
+		Short: "Make a reservation in the sandbox",
+		Example: `  slipway sandbox reserve my-v6e --zone us-east5-b --machine-type ct6e-standard-4t --vms 8
+  slipway sandbox reserve cubes --zone us-central1-a --machine-type tpu7x-standard-4t --vms 64 \
+    --blocks 2 --sub-blocks 2 --degraded block-0-sub-1`,
+		Args: positional(1, 1),
 	}
 	var r cloud.Reservation
 	flags := cmd.Flags()
@@ -27,13 +29,18 @@ func (a *app) sandboxReserveCommand() *cobra.Command {
 	flags.IntVar(&r.VMs, "vms", 0, "how many VMs it holds")
 	flags.BoolVar(&r.Dense, "dense", false, "place the VMs close together, so that nodes have topology labels")
 	flags.StringVar(&r.PlacementPolicy, "placement-policy", "", "the `policy` that pools in the reservation must name")
+	flags.IntVar(&r.Blocks, "blocks", 0, "divide the VMs among this many blocks, block-0 onwards; implies --dense")
+	flags.IntVar(&r.SubBlocks, "sub-blocks", 0, "divide each block among this many sub-blocks, block-0-sub-0 onwards (default 1)")
+	flags.StringSliceVar(&r.Degraded, "degraded", nil, "the `names` of the sub-blocks that are not healthy")
+	flags.BoolVar(&r.Aggregate, "aggregate", false, "count TPU chips in place of VMs")
+	flags.StringVar(&r.MaintenanceInterval, "maintenance-interval", "", "the `interval` that pools in it must ask for: AS_NEEDED or PERIODIC")
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {
 		for _, name := range []string{"zone", "machine-type", "vms"} {
 			if !flags.Changed(name) {
 				return spec.Invalidf("a reservation needs --zone, --machine-type and --vms; --%s is missing", name)
 			}
 		}
-		r.Name = args[0]
+		r.Name, r.MaintenanceInterval = args[0], strings.ToUpper(r.MaintenanceInterval)
 		what := ui.Count(r.VMs, r.MachineType+" VM")
 		if a.would("reserve %s in %s as %s", what, r.Zone, r.Name) {
 			return nil
@@ -59,17 +66,20 @@ func (a *app) sandboxFaultCommand() *cobra.Command {
   429            a request is refused with Retry-After
   5xx            a request is refused with a 503
   drop           a write takes effect, and its reply is lost
+  disabled-api   the service that --match names is switched off, until cleared
   preempt        a node shuts down now and comes back; a TPU slice goes as a whole
   provisioning   a ProvisioningRequest fails for lack of capacity
   clear          removes the faults that have yet to strike`,
 		Example: `  slipway sandbox fault stockout --match c1-np-1
+  slipway sandbox fault stockout --match capacity=spot --count -1
+  slipway sandbox fault disabled-api --match file.googleapis.com
   slipway sandbox fault 429 --match "GET /v1beta1/" --count 3
   slipway sandbox fault preempt --match c1-np-0 --cluster c1`,
 		Args:      positional(1, 1),
 		ValidArgs: sandbox.FaultKinds(),
 	}
 	var f sandbox.Fault
-	cmd.Flags().StringVar(&f.Match, "match", "", "`text` in a request's \"METHOD path\" or a new pool's name; for preempt, the pool or node")
+	cmd.Flags().StringVar(&f.Match, "match", "", "`text` in a request's \"METHOD path\", a pool's \"NAME capacity=TYPE\" or a permission; for preempt, the pool or node")
 	cmd.Flags().IntVar(&f.Count, "count", 0, "how many times it strikes (default 1); -1 lasts until cleared")
 	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "the `cluster`, for preempt and provisioning when there are several")
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {

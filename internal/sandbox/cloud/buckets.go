@@ -10,6 +10,8 @@ import (
 	storage "google.golang.org/api/storage/v1"
 )
 
+const unmetPrecondition = "At least one of the pre-conditions you specified did not hold."
+
 var isBucketName = pattern(`[a-z0-9][-_.a-z0-9]{1,61}[a-z0-9]`)
 
 func (s *Server) insertBucket(c *call) (any, error) {
@@ -66,8 +68,7 @@ func (s *Server) getBucket(c *call) (any, error) {
 	}
 	generation := strconv.FormatInt(b.Metageneration, 10)
 	if cmp.Or(c.query.Get("ifMetagenerationMatch"), generation) != generation || c.query.Get("ifMetagenerationNotMatch") == generation {
-		return nil, refuse(http.StatusPreconditionFailed, "FAILED_PRECONDITION", "conditionNotMet",
-			"At least one of the pre-conditions you specified did not hold.")
+		return nil, conditionNotMet(unmetPrecondition)
 	}
 	return b, nil
 }
@@ -87,6 +88,7 @@ func (s *Server) deleteBucket(c *call) (any, error) {
 	_, err := s.getBucket(c)
 	if err == nil {
 		delete(s.buckets, c.args[0])
+		delete(s.iam, bucketResource(c.args[0]))
 	}
 	return nil, err
 }

@@ -1,5 +1,6 @@
 // Package cloud emulates the parts of Google Cloud that a GKE cluster needs:
-// GKE itself, and some of Compute Engine, Cloud Storage and Resource Manager.
+// GKE itself, and some of Compute Engine, Cloud Storage, Resource Manager,
+// Filestore, Vertex AI, Artifact Registry and Service Usage.
 //
 // It keeps state, fills in defaults, runs operations in the background and
 // refuses what the real services are documented to refuse. It knows nothing of
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	registry "google.golang.org/api/artifactregistry/v1"
 	compute "google.golang.org/api/compute/v1"
 	storage "google.golang.org/api/storage/v1"
 
@@ -75,10 +77,16 @@ type Server struct {
 	reservations map[key]*reservation
 	computeOps   map[key]*computeOperation
 	buckets      map[string]*storage.Bucket
+	iam          map[string]*iamPolicy // by resource name
+	filestores   map[key]*filestore
+	tensorboards map[key]*tensorboard
+	repositories map[key]*registry.Repository
+	longOps      map[string]*longOperation // by service and id
 	faults       []*Fault
+	vpc
 }
 
-// key names a Compute Engine resource in a region or a zone.
+// key names a resource. Its location is a region, a zone or global.
 type key struct {
 	project, location, name string
 }
@@ -97,8 +105,15 @@ func New(opts Options) (*Server, error) {
 		reservations: map[key]*reservation{},
 		computeOps:   map[key]*computeOperation{},
 		buckets:      map[string]*storage.Bucket{},
+		iam:          map[string]*iamPolicy{},
+		filestores:   map[key]*filestore{},
+		tensorboards: map[key]*tensorboard{},
+		repositories: map[key]*registry.Repository{},
+		longOps:      map[string]*longOperation{},
 	}
 	s.handlers = s.routes()
+	s.serveVPC()
+	s.furnish(demoProject)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s, nil
 }

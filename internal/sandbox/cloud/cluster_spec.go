@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
 	container "google.golang.org/api/container/v1beta1"
+
+	"github.com/slipway-dev/slipway/internal/sandbox/machine"
 )
 
 // newCluster checks a creation request and fills in what GKE would.
@@ -32,31 +33,42 @@ func (s *Server) newCluster(c *call) (*cluster, error) {
 		return nil, alreadyExists("Already exists: %s.", cl.ref.path())
 	}
 	pools, err := firstPools(spec)
-	if err := cmp.Or(err, fillVersion(spec), fillEndpoints(spec, raw.Cluster.ControlPlaneEndpointsConfig), fillNetwork(cl.ref, spec)); err != nil {
+	if err := cmp.Or(err, fillVersion(spec), fillEndpoints(spec, raw.Cluster.ControlPlaneEndpointsConfig)); err != nil {
 		return nil, err
 	}
 	fillCluster(cl.ref, spec)
 	if err := checkCluster(cl.ref, spec); err != nil {
 		return nil, err
 	}
+	if err = s.connect(cl); err == nil {
+		err = s.addFirstPools(cl, pools)
+	}
+	if err != nil {
+		s.forget(cl)
+		return nil, err
+	}
+	return cl, nil
+}
+
+func (s *Server) addFirstPools(cl *cluster, pools []*container.NodePool) error {
 	for _, poolSpec := range pools {
 		if cl.pool(poolSpec.Name) != nil {
-			return nil, invalidField("cluster.node_pools.name", poolSpec.Name, "Node pool names must be unique.")
+			return invalidField("cluster.node_pools.name", poolSpec.Name, "Node pool names must be unique.")
 		}
 		p, err := s.newPool(cl, poolSpec)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// gcloud sends auto-upgrade off for the first pool of a REGULAR cluster with a pinned
 		// version. Nothing shows that GKE takes it anywhere else on a channel.
-		if spec.ReleaseChannel.Channel != defaultChannel {
+		if cl.spec.ReleaseChannel.Channel != defaultChannel {
 			if err := checkAutoUpgrade(p); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		cl.pools = append(cl.pools, p)
 	}
-	return cl, nil
+	return nil
 }
 
 // firstPools takes the pools out of a new cluster, in whichever of the two ways it gives them.
@@ -97,6 +109,7 @@ func fillEndpoints(spec *container.Cluster, sent json.RawMessage) error {
 	}
 	spec.ControlPlaneEndpointsConfig = &container.ControlPlaneEndpointsConfig{IpEndpointsConfig: &container.IPEndpointsConfig{
 		Enabled: true, EnablePublicEndpoint: !private.EnablePrivateEndpoint, AuthorizedNetworksConfig: networks,
+		GlobalAccess: read(private.MasterGlobalAccessConfig).Enabled,
 	}}
 	return overlayEndpoints(spec.ControlPlaneEndpointsConfig, sent)
 }
@@ -120,41 +133,6 @@ func overlayEndpoints(config *container.ControlPlaneEndpointsConfig, sent json.R
 	return nil
 }
 
-func fillNetwork(ref ClusterRef, spec *container.Cluster) error {
-	full := func(given, scope string) string {
-		if _, rest, ok := strings.Cut(given, "projects/"); ok {
-			return "projects/" + rest
-		}
-		return "projects/" + ref.Project + "/" + scope + "/" + path.Base(given)
-	}
-	network := ensure(&spec.NetworkConfig)
-	ranges := ensure(&spec.IpAllocationPolicy)
-	network.Network = full(cmp.Or(spec.Network, "default"), "global/networks")
-	spec.Network = path.Base(network.Network)
-	// An auto-mode network's subnets have its name.
-	network.Subnetwork = full(cmp.Or(spec.Subnetwork, ranges.SubnetworkName, spec.Network), "regions/"+regionOf(ref.Location)+"/subnetworks")
-	spec.Subnetwork = path.Base(network.Subnetwork)
-
-	pods, podErr := chooseRange("cluster_ipv4_cidr_block", cmp.Or(ranges.ClusterIpv4CidrBlock, spec.ClusterIpv4Cidr, "/14"), "10.0.0.0")
-	services, serviceErr := chooseRange("services_ipv4_cidr_block", cmp.Or(ranges.ServicesIpv4CidrBlock, "/20"), "34.118.224.0")
-	ranges.UseIpAliases, ranges.StackType = !ranges.UseRoutes, cmp.Or(ranges.StackType, "IPV4")
-	ranges.ClusterIpv4CidrBlock, ranges.ClusterIpv4Cidr, spec.ClusterIpv4Cidr = pods, pods, pods
-	ranges.ServicesIpv4CidrBlock, ranges.ServicesIpv4Cidr, spec.ServicesIpv4Cidr = services, services, services
-	return cmp.Or(podErr, serviceErr)
-}
-
-// chooseRange turns a size such as "/14" into a range, and checks one given in full.
-func chooseRange(field, given, base string) (string, error) {
-	if !strings.HasPrefix(given, "/") {
-		base = ""
-	}
-	prefix, err := netip.ParsePrefix(base + given)
-	if err != nil || base == "" && prefix != prefix.Masked() {
-		return "", invalidField("cluster.ip_allocation_policy."+field, given, "Must be a CIDR range or a netmask such as /14.")
-	}
-	return prefix.Masked().String(), nil
-}
-
 func fillCluster(ref ClusterRef, spec *container.Cluster) {
 	spec.Id, spec.Etag, spec.LabelFingerprint, spec.CreateTime = randomHex(64), randomHex(32), randomHex(8), now()
 	spec.Location, spec.Zone, spec.Status = ref.Location, ref.Location, provisioning
@@ -166,6 +144,7 @@ func fillCluster(ref ClusterRef, spec *container.Cluster) {
 		}
 	}
 	ensure(&spec.MasterAuth)
+	ensure(&spec.NetworkConfig)
 	maxPods := ensure(&spec.DefaultMaxPodsConstraint)
 	maxPods.MaxPodsPerNode = cmp.Or(maxPods.MaxPodsPerNode, 110)
 	autoscaling := ensure(&spec.Autoscaling)
@@ -190,6 +169,10 @@ func checkCluster(ref ClusterRef, spec *container.Cluster) error {
 		return invalidField("cluster.workload_identity_config.workload_pool", identity, "The only supported pool is %q.", own)
 	case identity == "" && read(spec.AddonsConfig.GcsFuseCsiDriverConfig).Enabled:
 		return invalid("Workload Identity must be enabled for the GcsFuseCsiDriver addon.")
+	case identity == "" && read(spec.AddonsConfig.HighScaleCheckpointingConfig).Enabled:
+		return invalid("Workload Identity must be enabled for the HighScaleCheckpointing addon.")
+	case spec.NetworkConfig.DefaultEnablePrivateNodes && read(spec.IpAllocationPolicy).UseRoutes:
+		return invalid("Private nodes require a VPC-native cluster.")
 	case spec.NetworkConfig.EnableMultiNetworking && spec.NetworkConfig.DatapathProvider != "ADVANCED_DATAPATH":
 		return invalid("Multi-networking requires Dataplane V2 (ADVANCED_DATAPATH).")
 	case !endpoints.IpEndpointsConfig.Enabled && !endpoints.DnsEndpointConfig.AllowExternalTraffic:
@@ -201,6 +184,7 @@ func checkCluster(ref ClusterRef, spec *container.Cluster) error {
 		checkMaxPods("cluster.default_max_pods_constraint", spec.DefaultMaxPodsConstraint),
 		checkAuthorizedNetworks(endpoints.IpEndpointsConfig.AuthorizedNetworksConfig),
 		checkAutoprovisioning(spec.Autoscaling),
+		checkZones("autoscaling.autoprovisioning_locations", spec.Autoscaling.AutoprovisioningLocations, regionOf(ref.Location)),
 	)
 }
 
@@ -222,6 +206,9 @@ func checkAutoprovisioning(config *container.ClusterAutoscaling) error {
 	for _, limit := range config.ResourceLimits {
 		if limit.Minimum < 0 || limit.Minimum > limit.Maximum {
 			return invalidField("autoscaling.resource_limits", limit.ResourceType, "The minimum must be between 0 and the maximum.")
+		}
+		if name := limit.ResourceType; limited[name] || name != "cpu" && name != "memory" && !strings.HasPrefix(name, "nvidia-") && len(machine.With(name)) == 0 {
+			return invalidField("autoscaling.resource_limits", name, "Must be cpu, memory or a type of accelerator, each at most once.")
 		}
 		limited[limit.ResourceType] = true
 	}

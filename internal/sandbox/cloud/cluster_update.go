@@ -53,11 +53,38 @@ func (s *Server) updateCluster(c *call, cl *cluster) (any, error) {
 	if field == "desiredNodePoolAutoscaling" || field == "desiredNodeVersion" || field == "desiredImageType" {
 		return s.updatePoolThroughCluster(c, cl, field, u)
 	}
+	return s.updateField(c, cl, field, u, raw.Update[field])
+}
+
+func (s *Server) setAddons(c *call, cl *cluster) (any, error) {
+	var req container.SetAddonsConfigRequest
+	var sent sentFields
+	if err := c.decode(&req, &sent); err != nil {
+		return nil, err
+	}
+	if req.AddonsConfig == nil {
+		return nil, invalid("Field \"addons_config\" is required.")
+	}
+	return s.updateField(c, cl, "desiredAddonsConfig", &container.ClusterUpdate{DesiredAddonsConfig: req.AddonsConfig}, sent["addonsConfig"])
+}
+
+func (s *Server) updateMaster(c *call, cl *cluster) (any, error) {
+	var req container.UpdateMasterRequest
+	if err := c.decode(&req); err != nil {
+		return nil, err
+	}
+	if req.MasterVersion == "" {
+		return nil, invalid("Field \"master_version\" is required.")
+	}
+	return s.updateField(c, cl, "desiredMasterVersion", &container.ClusterUpdate{DesiredMasterVersion: req.MasterVersion}, nil)
+}
+
+func (s *Server) updateField(c *call, cl *cluster, field string, u *container.ClusterUpdate, sent json.RawMessage) (any, error) {
 	kind := "UPDATE_CLUSTER"
 	if field == "desiredMasterVersion" {
 		kind = "UPGRADE_MASTER"
 	}
-	return s.changeCluster(c, kind, cl, func(next *container.Cluster) error { return cl.apply(next, field, u, raw.Update[field]) })
+	return s.changeCluster(c, kind, cl, func(next *container.Cluster) error { return cl.apply(next, field, u, sent) })
 }
 
 // apply makes the change that one field of an update asks for.
@@ -84,6 +111,17 @@ func (cl *cluster) apply(next *container.Cluster, field string, u *container.Clu
 		return overlayEndpoints(next.ControlPlaneEndpointsConfig, sent)
 	case "desiredMasterAuthorizedNetworksConfig":
 		next.ControlPlaneEndpointsConfig.IpEndpointsConfig.AuthorizedNetworksConfig = u.DesiredMasterAuthorizedNetworksConfig
+	case "desiredEnablePrivateEndpoint":
+		next.ControlPlaneEndpointsConfig.IpEndpointsConfig.EnablePublicEndpoint = !u.DesiredEnablePrivateEndpoint
+	case "desiredGcfsConfig":
+		ensure(&ensure(&next.NodePoolDefaults).NodeConfigDefaults).GcfsConfig = u.DesiredGcfsConfig
+	case "desiredWorkloadIdentityConfig":
+		next.WorkloadIdentityConfig = u.DesiredWorkloadIdentityConfig
+		for _, p := range cl.pools {
+			if next.WorkloadIdentityConfig.WorkloadPool == "" && read(p.Spec.Config.WorkloadMetadataConfig).Mode == "GKE_METADATA" {
+				return failedPrecondition("Workload Identity cannot be disabled while node pool %q uses GKE_METADATA.", p.Spec.Name)
+			}
+		}
 	case "desiredReleaseChannel":
 		next.ReleaseChannel.Channel = cmp.Or(u.DesiredReleaseChannel.Channel, noChannel)
 		_, err := masterVersion(next.CurrentMasterVersion, next.ReleaseChannel.Channel)

@@ -19,6 +19,10 @@ type cluster struct {
 	pools []*pool
 	// started says that the Backend has a control plane to stop.
 	started bool
+
+	nic            nic
+	endpointSubnet key
+	made           footprint
 }
 
 func (r ClusterRef) path() string {
@@ -28,14 +32,23 @@ func (r ClusterRef) path() string {
 // clone copies an API object deeply.
 func clone[T any](v *T) *T {
 	out := new(T)
-	data, err := json.Marshal(v)
-	if err == nil {
-		err = json.Unmarshal(data, out)
+	overlay(v, out)
+	return out
+}
+
+// overlay sets those fields of one API object that another has, by their names in JSON.
+func overlay(from, to any) {
+	if err := json.Unmarshal(encode(from), to); err != nil {
+		panic(fmt.Sprintf("%T does not fit %T: %v", from, to, err))
 	}
+}
+
+func encode(v any) []byte {
+	data, err := json.Marshal(v)
 	if err != nil {
 		panic(fmt.Sprintf("%T does not survive JSON: %v", v, err))
 	}
-	return out
+	return data
 }
 
 // ensure returns the message in a field, making an empty one if there is none.
@@ -91,6 +104,8 @@ func (cl *cluster) view(c *call) *container.Cluster {
 	private := ensure(&out.PrivateClusterConfig)
 	private.EnablePrivateNodes, private.EnablePrivateEndpoint = out.NetworkConfig.DefaultEnablePrivateNodes, !ip.EnablePublicEndpoint
 	private.PrivateEndpoint, private.PublicEndpoint = ip.PrivateEndpoint, ip.PublicEndpoint
+	private.PrivateEndpointSubnetwork = ip.PrivateEndpointSubnetwork
+	private.MasterGlobalAccessConfig = &container.PrivateClusterMasterGlobalAccessConfig{Enabled: ip.GlobalAccess}
 	return out
 }
 
@@ -119,7 +134,7 @@ func (s *Server) createCluster(c *call) (any, error) {
 	builds := make([]build, len(cl.pools))
 	for i, p := range cl.pools {
 		if builds[i], err = s.prepare(c, p, p); err != nil {
-			delete(s.clusters, cl.ref)
+			s.forget(cl)
 			return nil, err
 		}
 	}
@@ -171,6 +186,6 @@ func (s *Server) deleteCluster(c *call, cl *cluster) (any, error) {
 			cl.settle(err)
 			return
 		}
-		delete(s.clusters, cl.ref)
+		s.forget(cl)
 	}), nil
 }

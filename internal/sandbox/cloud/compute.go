@@ -17,6 +17,7 @@ const (
 	// maxWait is how long an operation's wait method holds a request.
 	maxWait = 2 * time.Minute
 	ready   = "READY"
+	global  = "global"
 )
 
 var isUUID = pattern(`[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)
@@ -26,6 +27,10 @@ type computeHandler func(*call, key) (any, error)
 
 func inRegion(h computeHandler) handler { return scoped("region", isRegion, h) }
 func inZone(h computeHandler) handler   { return scoped("zone", isZone, h) }
+
+func inGlobal(h computeHandler) handler {
+	return scoped(global, func(location string) bool { return location == global }, h)
+}
 
 func scoped(scope string, valid func(string) bool, h computeHandler) handler {
 	return func(c *call) (any, error) {
@@ -40,8 +45,11 @@ func scoped(scope string, valid func(string) bool, h computeHandler) handler {
 	}
 }
 
-// scope is the path of the key's region or zone.
+// scope is the path of the key's location.
 func (k key) scope() string {
+	if k.location == global {
+		return "projects/" + k.project + "/global"
+	}
 	if isZone(k.location) {
 		return "projects/" + k.project + "/zones/" + k.location
 	}
@@ -54,15 +62,19 @@ func (k key) missing(collection string) error {
 	return notFound("The resource '%s' was not found", k.path(collection))
 }
 
+func (k key) notReady(collection string) error {
+	return refuse(http.StatusBadRequest, "FAILED_PRECONDITION", "resourceNotReady", "The resource '%s' is not ready", k.path(collection))
+}
+
 // computeList answers a list call with the items that are in its scope.
-func computeList[S, T any](c *call, kind string, all map[key]S, view func(S) T) (any, error) {
+func computeList[S, T any](c *call, kind string, all map[key]S, view func(key, S) T) (any, error) {
 	if c.query.Get("filter") != "" || c.query.Get("orderBy") != "" {
 		return nil, notEmulated("filter and orderBy")
 	}
 	byName := map[string]T{}
 	for k, item := range all {
 		if c.covers(k.project, k.location) {
-			byName[k.name] = view(item)
+			byName[k.name] = view(k, item)
 		}
 	}
 	items, next, err := page(c, byName, 500)
@@ -101,21 +113,20 @@ type computeOperation struct {
 	done    chan struct{}
 }
 
-// repeated returns the operation of an earlier call that had this call's requestId, if there was one.
-func (s *Server) repeated(c *call) (*compute.Operation, error) {
-	id := c.query.Get("requestId")
-	if id == "" {
-		return nil, nil
-	}
-	if !isUUID(id) || strings.Trim(id, "0-") == "" {
-		return nil, invalidField("requestId", id, "Must be a UUID other than zero.")
-	}
-	for _, op := range s.computeOps {
-		if op.ClientOperationId == id && op.request == c.request.Method+" "+c.request.URL.Path {
-			return op.Operation, nil
+// once answers a write that has the requestId of an earlier one with that one's operation.
+func (s *Server) once(write computeHandler) computeHandler {
+	return func(c *call, k key) (any, error) {
+		id := c.query.Get("requestId")
+		if id != "" && (!isUUID(id) || strings.Trim(id, "0-") == "") {
+			return nil, invalidField("requestId", id, "Must be a UUID other than zero.")
 		}
+		for _, op := range s.computeOps {
+			if id != "" && op.ClientOperationId == id && op.request == c.request.Method+" "+c.request.URL.Path {
+				return op.Operation, nil
+			}
+		}
+		return write(c, k)
 	}
-	return nil, nil
 }
 
 // startComputeOperation returns a running operation, which calls commit as it ends.
@@ -125,10 +136,13 @@ func (s *Server) startComputeOperation(c *call, kind, targetLink string, targetI
 		Operation: &compute.Operation{
 			Kind: "compute#operation", Id: rand.Uint64(), Name: k.name, OperationType: kind, Status: "RUNNING",
 			TargetLink: targetLink, TargetId: targetID, ClientOperationId: c.query.Get("requestId"),
-			InsertTime: now(), StartTime: now(), Region: computeURL + k.scope(), SelfLink: computeURL + k.path("operations"),
+			InsertTime: now(), StartTime: now(), SelfLink: computeURL + k.path("operations"),
 		},
 		request: c.request.Method + " " + c.request.URL.Path,
 		done:    make(chan struct{}),
+	}
+	if k.location != global {
+		op.Region = computeURL + k.scope()
 	}
 	s.computeOps[k] = op
 	s.background(nil, func(err error) {

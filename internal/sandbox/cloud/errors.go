@@ -14,7 +14,8 @@ type apiError struct {
 	status, reason string
 	message        string
 	// info is the reason in a google.rpc.ErrorInfo detail, if the error has one.
-	info string
+	info     string
+	metadata map[string]string
 }
 
 func (e *apiError) Error() string { return e.message }
@@ -56,6 +57,11 @@ func unavailable() error {
 	return refuse(http.StatusServiceUnavailable, "UNAVAILABLE", "backendError", "The service is currently unavailable.")
 }
 
+// conditionNotMet is how Compute Engine and Cloud Storage refuse a stale write.
+func conditionNotMet(message string) error {
+	return refuse(http.StatusPreconditionFailed, "FAILED_PRECONDITION", "conditionNotMet", "%s", message)
+}
+
 // notEmulated is for what the real service offers and the sandbox does not.
 func notEmulated(what string) error {
 	return refuse(http.StatusNotImplemented, "UNIMPLEMENTED", "notImplemented", "The sandbox does not emulate %s.", what)
@@ -75,10 +81,11 @@ func writeError(w http.ResponseWriter, service string, err error) {
 		e = refuse(http.StatusInternalServerError, "INTERNAL", "internalError", "%v", err)
 	}
 	type item struct {
-		Type    string `json:"@type,omitempty"`
-		Message string `json:"message,omitempty"`
-		Domain  string `json:"domain"`
-		Reason  string `json:"reason"`
+		Type     string            `json:"@type,omitempty"`
+		Message  string            `json:"message,omitempty"`
+		Domain   string            `json:"domain"`
+		Reason   string            `json:"reason"`
+		Metadata map[string]string `json:"metadata,omitempty"`
 	}
 	body := struct {
 		Code    int    `json:"code"`
@@ -92,7 +99,7 @@ func writeError(w http.ResponseWriter, service string, err error) {
 		body.Status = e.status
 	}
 	if e.info != "" {
-		body.Details = []item{{Type: "type.googleapis.com/google.rpc.ErrorInfo", Domain: service + ".googleapis.com", Reason: e.info}}
+		body.Details = []item{{Type: "type.googleapis.com/google.rpc.ErrorInfo", Domain: service + ".googleapis.com", Reason: e.info, Metadata: e.metadata}}
 	}
 	switch e.code {
 	case http.StatusUnauthorized:

@@ -21,17 +21,21 @@ const (
 	ServerError = "5xx"
 	// Drop lets a write take effect, then closes the connection without a reply.
 	Drop = "drop"
+	// DisabledAPI refuses every request to the service that Match names, until ClearFaults.
+	DisabledAPI = "disabled-api"
 )
 
 // FaultKinds lists the values of Fault.Kind.
 func FaultKinds() []string {
-	return []string{Stockout, Quota, Permission, RateLimit, ServerError, Drop}
+	return []string{Stockout, Quota, Permission, RateLimit, ServerError, Drop, DisabledAPI}
 }
 
 // Fault is a failure that waits for the requests that it matches.
 type Fault struct {
 	Kind string `json:"kind"`
 	// Match is part of "METHOD path" or of the name of a pool that is being created.
+	// For a stock-out or a quota error that name is followed by " capacity=" and spot, reservation,
+	// on-demand or flex-start. A permission fault also matches the name of the permission.
 	// Empty matches all, except that a stock-out then spares the pools that come with a new cluster.
 	Match string `json:"match,omitempty"`
 	// Count is how many times it strikes. Zero is once; a negative count lasts until ClearFaults.
@@ -42,6 +46,12 @@ type Fault struct {
 func (s *Server) Inject(f Fault) error {
 	if !slices.Contains(FaultKinds(), f.Kind) {
 		return fmt.Errorf("no cloud fault is called %q; the kinds are %s", f.Kind, strings.Join(FaultKinds(), ", "))
+	}
+	if f.Kind == DisabledAPI {
+		var known bool
+		if f.Match, known = serviceNamed(f.Match); !known || f.Count > 0 {
+			return fmt.Errorf("%s lasts until it is cleared, and needs a --match that names a service, such as file or container.googleapis.com", f.Kind)
+		}
 	}
 	if f.Count == 0 {
 		f.Count = 1
@@ -91,6 +101,8 @@ func (s *Server) refusal(c *call) error {
 		return nil
 	}
 	switch pools := c.poolNames(); {
+	case slices.ContainsFunc(s.faults, disables(c.service)):
+		return serviceDisabled(c)
 	case s.strikes(ServerError, c, pools...):
 		return unavailable()
 	case s.strikes(RateLimit, c, pools...):
@@ -98,7 +110,7 @@ func (s *Server) refusal(c *call) error {
 			"Quota exceeded for quota metric 'Requests' and limit 'Requests per minute' of service '%s.googleapis.com'.", c.service)
 		err.info = "RATE_LIMIT_EXCEEDED"
 		return err
-	case s.strikes(Permission, c, pools...):
+	case !strings.HasSuffix(c.method.ID, ".testIamPermissions") && s.strikes(Permission, c, append(pools, permissionFor(c))...):
 		err := forbidden("Required %q permission(s) for %q.", permissionFor(c), strings.TrimPrefix(c.request.URL.Path, "/"))
 		err.info = "IAM_PERMISSION_DENIED"
 		return err
@@ -108,14 +120,14 @@ func (s *Server) refusal(c *call) error {
 
 // permissionFor names the IAM permission that guards a call.
 func permissionFor(c *call) string {
-	id := strings.NewReplacer("projects.locations.", "", ".insert", ".create", ".wait", ".get", "cloudresourcemanager", "resourcemanager").
+	id := strings.NewReplacer("projects.locations.", "", ".insert", ".create", ".wait", ".get", ".patch", ".update", "cloudresourcemanager", "resourcemanager").
 		Replace(c.method.ID)
 	switch pool := strings.Contains(id, ".nodePools."); {
 	case id == "container.getServerConfig":
 		return "container.clusters.list"
 	case pool && c.request.Method == http.MethodGet:
 		return "container.clusters.get"
-	case pool || id == "container.clusters.setResourceLabels":
+	case pool || strings.HasPrefix(id, "container.clusters.set") || id == "container.clusters.updateMaster":
 		return "container.clusters.update"
 	}
 	return id

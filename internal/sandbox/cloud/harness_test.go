@@ -203,7 +203,11 @@ func (w *world) succeeds(op *container.Operation, err error) {
 
 func (w *world) computeSucceeds(op *compute.Operation, err error) {
 	w.t.Helper()
-	if err == nil {
+	switch {
+	case err != nil:
+	case op.Region == "":
+		op, err = w.compute.GlobalOperations.Wait(project, op.Name).Do()
+	default:
 		op, err = w.compute.RegionOperations.Wait(project, op.Region[strings.LastIndex(op.Region, "/")+1:], op.Name).Do()
 	}
 	if err != nil || op.Status != "DONE" || op.Error != nil {
@@ -248,4 +252,20 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	if got != want {
 		t.Errorf("%s = %v, want %v", what, got, want)
 	}
+}
+
+func customNetwork(name string) *compute.Network {
+	return &compute.Network{Name: name, ForceSendFields: []string{"AutoCreateSubnetworks"}}
+}
+
+func subnet(name, network, block string) *compute.Subnetwork {
+	return &compute.Subnetwork{Name: name, Network: "global/networks/" + network, IpCidrRange: block}
+}
+
+func (w *world) insertNetwork(n *compute.Network) (*compute.Operation, error) {
+	return w.compute.Networks.Insert(project, n).Do()
+}
+
+func (w *world) insertSubnet(s *compute.Subnetwork) (*compute.Operation, error) {
+	return w.compute.Subnetworks.Insert(project, region, s).Do()
 }

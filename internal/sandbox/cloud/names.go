@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/hex"
 	"maps"
 	"regexp"
@@ -75,5 +76,7 @@ func randomHex(digits int) string {
 	_, _ = rand.Read(b) // documented never to fail
 	return hex.EncodeToString(b)
 }
+
+func newEtag() string { return base64.StdEncoding.EncodeToString([]byte(randomHex(8))) }
 
 func now() string { return time.Now().UTC().Format(time.RFC3339Nano) }

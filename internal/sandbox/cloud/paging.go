@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
 	"slices"
@@ -11,7 +12,7 @@ import (
 // names, and the token for the rest. A token is the last name given, so a
 // deletion between two pages skips nothing.
 func page[T any](c *call, byName map[string]T, limit int) (items []T, next string, err error) {
-	if asked, _ := strconv.Atoi(c.query.Get("maxResults")); asked > 0 {
+	if asked, _ := strconv.Atoi(cmp.Or(c.query.Get("maxResults"), c.query.Get("pageSize"))); asked > 0 {
 		limit = min(limit, asked)
 	}
 	after, err := base64.RawURLEncoding.DecodeString(c.query.Get("pageToken"))

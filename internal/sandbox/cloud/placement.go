@@ -34,8 +34,11 @@ func (s *Server) resolvePlacement(p *pool) error {
 		workload, group := read(policy.WorkloadPolicy), read(policy.GroupPlacementPolicy)
 		p.Dense = p.Dense || workload.Type == "HIGH_THROUGHPUT" || group.Collocation == "COLLOCATED"
 		shape = cmp.Or(workload.AcceleratorTopology, group.GpuTopology)
+		p.ProvisionOnly = workload.AcceleratorTopologyMode == "PROVISION_ONLY"
 	}
 	switch {
+	case p.ProvisionOnly && (p.Type.Family != "tpu7x" || shape != "4x4x4"):
+		return invalidField(placementField+".policy_name", placement.PolicyName, "PROVISION_ONLY mode is for tpu7x machines with the topology 4x4x4.")
 	case p.Dense && len(p.Spec.Locations) > 1:
 		return invalidField("node_pool.locations", p.Spec.Locations, "A compactly placed node pool is in exactly one zone.")
 	case p.Dense && slices.Contains([]string{"e2", "n1", "m1", "t2a", "t2d"}, p.Type.Family):

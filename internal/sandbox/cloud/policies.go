@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"math/rand/v2"
-	"net/http"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -12,9 +11,6 @@ const policyCollection = "resourcePolicies"
 var isTopology = pattern(`[1-9][0-9]{0,3}(x[1-9][0-9]{0,3}){1,2}`)
 
 func (s *Server) insertPolicy(c *call, k key) (any, error) {
-	if op, err := s.repeated(c); op != nil || err != nil {
-		return op, err
-	}
 	policy := &compute.ResourcePolicy{}
 	if err := c.decode(policy); err != nil {
 		return nil, err
@@ -26,7 +22,7 @@ func (s *Server) insertPolicy(c *call, k key) (any, error) {
 	if s.policies[k] != nil {
 		return nil, alreadyExists("The resource '%s' already exists", k.path(policyCollection))
 	}
-	s.addPolicy(k, policy, "CREATING")
+	s.addPolicy(k, policy, creating)
 	return s.startComputeOperation(c, "insert", policy.SelfLink, policy.Id, func() { policy.Status = ready }), nil
 }
 
@@ -67,36 +63,28 @@ func (s *Server) getPolicy(_ *call, k key) (any, error) {
 }
 
 func (s *Server) listPolicies(c *call, _ key) (any, error) {
-	return computeList(c, "compute#resourcePolicyList", s.policies, func(p *compute.ResourcePolicy) *compute.ResourcePolicy { return p })
+	return computeList(c, "compute#resourcePolicyList", s.policies, func(_ key, p *compute.ResourcePolicy) any { return p })
 }
 
 func (s *Server) deletePolicy(c *call, k key) (any, error) {
-	if op, err := s.repeated(c); op != nil || err != nil {
-		return op, err
-	}
 	policy := s.policies[k]
 	if policy == nil {
 		return nil, k.missing(policyCollection)
 	}
 	if policy.Status != ready {
-		return nil, refuse(http.StatusBadRequest, "FAILED_PRECONDITION", "resourceNotReady", "The resource '%s' is not ready", k.path(policyCollection))
+		return nil, k.notReady(policyCollection)
 	}
 	if user := s.policyUser(k); user != "" {
-		return nil, refuse(http.StatusBadRequest, "FAILED_PRECONDITION", "resourceInUseByAnotherResource",
-			"The resource_policy resource '%s' is already being used by '%s'", k.path(policyCollection), user)
+		return nil, inUse("resource_policy", k.path(policyCollection), user)
 	}
-	policy.Status = "DELETING"
+	policy.Status = deleting
 	return s.startComputeOperation(c, "delete", policy.SelfLink, policy.Id, func() { delete(s.policies, k) }), nil
 }
 
 // policyUser returns the path of something that uses a policy, or "".
 func (s *Server) policyUser(k key) string {
-	for _, cl := range s.clusters {
-		for _, p := range cl.pools {
-			if p.policyKey() == k {
-				return p.instanceGroup(p.Spec.Locations[0])
-			}
-		}
+	if user := s.groupUsing(func(p *pool) bool { return p.policyKey() == k }); user != "" {
+		return user
 	}
 	for _, r := range s.reservations {
 		if r.policyKey() == k {

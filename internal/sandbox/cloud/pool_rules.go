@@ -20,7 +20,6 @@ const (
 func checkNodeConfig(p *pool) error {
 	const field = "node_pool.config."
 	config, cl := p.Spec.Config, p.cluster.spec
-	network := p.Spec.NetworkConfig
 	diskTypes := []string{"pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"}
 	switch {
 	case config.DiskSizeGb < 10:
@@ -31,8 +30,6 @@ func checkNodeConfig(p *pool) error {
 		return invalidField(field+"image_type", config.ImageType, "Valid types are %s.", strings.Join(imageTypes(), ", "))
 	case read(config.WorkloadMetadataConfig).Mode == "GKE_METADATA" && read(cl.WorkloadIdentityConfig).WorkloadPool == "":
 		return invalidField(field+"workload_metadata_config.mode", "GKE_METADATA", "The cluster must have Workload Identity enabled.")
-	case len(network.AdditionalNodeNetworkConfigs)+len(network.AdditionalPodNetworkConfigs) > 0 && !cl.NetworkConfig.EnableMultiNetworking:
-		return invalid("Additional networks require a cluster with multi-networking enabled.")
 	}
 	for _, tag := range config.Tags {
 		if err := checkName(field+"tags", tag, maxComputeName); err != nil {

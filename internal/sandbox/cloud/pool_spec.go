@@ -29,7 +29,6 @@ func (s *Server) newPool(cl *cluster, spec *container.NodePool) (p *pool, err er
 	// A node's pod range has at least twice as many addresses as it may have pods.
 	spec.PodIpv4CidrSize = int64(32 - bits.Len64(uint64(2*spec.MaxPodsConstraint.MaxPodsPerNode-1)))
 	network := ensure(&spec.NetworkConfig)
-	network.PodIpv4CidrBlock = cmp.Or(network.PodIpv4CidrBlock, cl.spec.ClusterIpv4Cidr)
 	network.Subnetwork = cmp.Or(network.Subnetwork, cl.spec.NetworkConfig.Subnetwork)
 	network.EnablePrivateNodes = network.EnablePrivateNodes || cl.spec.NetworkConfig.DefaultEnablePrivateNodes
 	config := ensure(&spec.Config)
@@ -40,7 +39,7 @@ func (s *Server) newPool(cl *cluster, spec *container.NodePool) (p *pool, err er
 	if err := s.resolve(p); err != nil {
 		return nil, err
 	}
-	return p, nil
+	return p, s.connectPool(p)
 }
 
 // resolve works out a pool's hardware from its spec, checks the whole, and
@@ -59,7 +58,11 @@ func (s *Server) resolve(p *pool) (err error) {
 	if p.reservation, err = s.findReservation(p); err != nil {
 		return err
 	}
-	p.Dense = p.Dense || p.reservation != nil && p.reservation.Dense
+	dense := p.reservation != nil && p.reservation.Dense
+	if p.ProvisionOnly && !dense {
+		return invalid("A workload policy in PROVISION_ONLY mode requires a dense reservation.")
+	}
+	p.Dense = p.Dense || dense
 	// Flex-start machines of the A3 and later series are allocated together.
 	p.Dense = p.Dense || p.Spec.Config.FlexStart && slices.Contains([]string{"a3", "a4", "a4x"}, p.Type.Family)
 	p.Spec.Etag = randomHex(32)
@@ -130,19 +133,23 @@ func fillNodeConfig(p *pool) {
 	markNodes(p)
 }
 
+// capacity names the way in which a pool gets its VMs.
+func (p *pool) capacity() string {
+	switch config := p.Spec.Config; {
+	case config.Spot || config.Preemptible:
+		return "spot"
+	case config.FlexStart:
+		return "flex-start"
+	case read(config.ReservationAffinity).ConsumeReservationType == "SPECIFIC_RESERVATION":
+		return "reservation"
+	}
+	return "on-demand"
+}
+
 // markNodes adds the taints and resource labels that are GKE's own.
 func markNodes(p *pool) {
 	config := p.Spec.Config
-	model := "on-demand"
-	switch {
-	case config.Spot || config.Preemptible:
-		model = "spot"
-	case config.FlexStart:
-		model = "flex-start"
-	case read(config.ReservationAffinity).ConsumeReservationType == "SPECIFIC_RESERVATION":
-		model = "reservation"
-	}
-	put(&config.ResourceLabels, "goog-gke-node-pool-provisioning-model", model)
+	put(&config.ResourceLabels, "goog-gke-node-pool-provisioning-model", p.capacity())
 	taint := "nvidia.com/gpu"
 	switch {
 	case p.Type.TPUChips > 0:

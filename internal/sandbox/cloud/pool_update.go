@@ -74,6 +74,11 @@ func (p *pool) apply(field string, req *container.UpdateNodePoolRequest) error {
 	case "bootDisk":
 		config.BootDisk = req.BootDisk
 		config.DiskType, config.DiskSizeGb = cmp.Or(req.BootDisk.DiskType, config.DiskType), cmp.Or(req.BootDisk.SizeGb, config.DiskSizeGb)
+	case "nodeNetworkConfig":
+		if req.NodeNetworkConfig.AcceleratorNetworkProfile != "" || len(req.NodeNetworkConfig.AdditionalNodeNetworkConfigs) > 0 {
+			return invalid("A node pool's networks cannot be changed.")
+		}
+		p.Spec.NetworkConfig.EnablePrivateNodes = req.NodeNetworkConfig.EnablePrivateNodes
 	case "locations":
 		if len(req.Locations) > 0 {
 			p.Spec.Locations = req.Locations

@@ -17,6 +17,11 @@ type pool struct {
 	machine.Pool
 	cluster     *cluster
 	reservation *reservation
+	aim         aim
+	// seats holds the sub-block of each VM, if the reservation has any. Those beyond vms are free again.
+	seats  []*subBlock
+	nics   []nic
+	ranges []rangeRef
 	// sliceVMs is the size of the pool's TPU slice, or 0 if the pool is not one slice.
 	sliceVMs int
 	// vms is how many VMs the pool holds, or has been promised by a running operation.
@@ -101,18 +106,22 @@ func (s *Server) prepare(c *call, p, next *pool) (build, error) {
 	ref, zone := p.cluster.ref, next.Spec.Locations[0]
 	if more := next.NodesPerZone*len(next.Spec.Locations) - p.vms; more > 0 {
 		var shortage error
-		switch r := next.reservation; {
-		case s.strikes(Quota, c, p.Spec.Name):
+		subject := p.Spec.Name
+		// A fault that is aimed at a type of capacity should not break a new cluster by way of its first pool.
+		if p.cluster.spec.Status != provisioning {
+			subject += " capacity=" + next.capacity()
+		}
+		switch {
+		case s.strikes(Quota, c, subject):
 			metric, each := quotaMetric(next)
 			return nil, forbidden("Insufficient regional quota to satisfy request: resource %q: request requires '%d.0' and is short '%[2]d.0'. "+
 				"project has a quota of '0.0' with '0.0' available.", metric, each*more)
-		case s.strikes(Stockout, c, p.Spec.Name):
+		case s.strikes(Stockout, c, subject):
 			shortage = exhausted("GCE_STOCKOUT", fmt.Sprintf("Google Compute Engine: Not all instances running in IGM. Expected %d, running %d. "+
 				"Current errors: [GCE_STOCKOUT]: Instance creation failed: The zone 'projects/%s/zones/%s' does not have enough resources "+
 				"available to fulfill the request. Try a different zone, or try again later.", p.vms+more, p.vms, ref.Project, zone))
-		case r != nil && more > r.VMs-s.inUse(r):
-			shortage = exhausted("", fmt.Sprintf("Google Compute Engine: Specified reservation '%s' does not have available resources "+
-				"for the request: it needs %d VMs and %d are free.", r.Name, more, r.VMs-s.inUse(r)))
+		case next.reservation != nil:
+			shortage = s.draw(p, next, more)
 		}
 		if shortage != nil {
 			return func(context.Context) error { return shortage }, nil

@@ -30,7 +30,10 @@ func (s *Server) projectID(project string) (string, error) {
 	if err := checkName("project", project, 30); err != nil {
 		return "", err
 	}
-	s.projects[projectNumber(project)] = project
+	if number := projectNumber(project); s.projects[number] == "" {
+		s.projects[number] = project
+		s.furnish(project)
+	}
 	return project, nil
 }
 

@@ -2,8 +2,10 @@ package cloud_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,6 +41,15 @@ func TestWhatGcloudSendsIsAccepted(t *testing.T) {
 			switch {
 			case strings.Contains(r.Assumes, "--device-type=h100-80gb-8"):
 				w.replay(load("gpu-h100-on-demand.json"))
+			case strings.Contains(r.Assumes, "Network demo-net"):
+				for i, suffix := range []string{"", "-2"} {
+					w.computeSucceeds(w.insertNetwork(customNetwork("demo-net" + suffix)))
+					w.computeSucceeds(w.insertSubnet(subnet("demo-subnet"+suffix, "demo-net"+suffix, fmt.Sprintf("192.168.%d.0/24", i))))
+				}
+			case strings.Contains(r.Assumes, "Subnet cp-subnet"):
+				w.computeSucceeds(w.insertSubnet(subnet("cp-subnet", "default", "172.16.0.0/28")))
+			case strings.Contains(r.Assumes, "Bucket demo-checkpoints"):
+				must(w.send("POST", "/storage/v1/b?project="+project, `{"name": "demo-checkpoints"}`))
 			case strings.Contains(r.Assumes, "--tpu-type=v6e-16 --num-slices=2"):
 				w.succeeds(w.createCluster(parent, demoCluster()))
 				w.succeeds(w.createPool(slice("demo-np-0")))
@@ -63,7 +74,7 @@ func (w *world) stageReservations(r recording) {
 		{Name: "res-v5p", MachineType: "ct5p-hightpu-4t", VMs: 64, Project: "owner-project"},
 		{Name: "res-v6e-a", MachineType: "ct6e-standard-4t", VMs: 4},
 		{Name: "res-v6e-b", MachineType: "ct6e-standard-4t", VMs: 8},
-		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Dense: true},
+		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Blocks: 2, SubBlocks: 2, Degraded: []string{"block-0-sub-1"}},
 		{Name: "res-a100", MachineType: "a2-highgpu-8g", VMs: 8},
 		{Name: "res-gb200", MachineType: "a4x-highgpu-4g", VMs: 18, Dense: true},
 	} {
@@ -72,22 +83,24 @@ func (w *world) stageReservations(r recording) {
 	}
 }
 
-// replay sends the requests for GKE and for resource policies, other than those that name reservation blocks.
 func (w *world) replay(r recording) {
+	etag := regexp.MustCompile(`"etag": ?"[^"]*"`)
 	for _, request := range r.Requests {
-		gke, policy := strings.Contains(request.Path, "/clusters"), strings.Contains(request.Path, "/resourcePolicies")
 		body := strings.TrimPrefix(string(request.Body), "null")
-		if !gke && !policy || strings.Contains(body, "/reservationBlocks/") {
-			continue
+		// gcloud read a policy before it wrote one, and the recorded etags are another server's.
+		if resource, ok := strings.CutSuffix(request.Path, ":setIamPolicy"); ok {
+			body = etag.ReplaceAllLiteralString(body, string(etag.Find(must(w.send("POST", resource+":getIamPolicy", "")))))
+		} else if strings.HasSuffix(request.Path, "/iam") {
+			body = etag.ReplaceAllLiteralString(body, string(etag.Find(must(w.send("GET", request.Path, "")))))
 		}
 		response, err := w.send(request.Method, request.Path, body)
-		if err != nil {
+		switch {
+		case err != nil:
 			w.t.Fatalf("%s %s: %v", request.Method, request.Path, err)
-		}
-		if gke {
+		case strings.Contains(request.Path, "/clusters"):
 			op := &container.Operation{}
 			w.succeeds(op, json.Unmarshal(response, op))
-		} else {
+		case strings.HasPrefix(request.Path, "/compute/"):
 			op := &compute.Operation{}
 			w.computeSucceeds(op, json.Unmarshal(response, op))
 		}

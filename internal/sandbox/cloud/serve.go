@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/slipway-dev/slipway/internal/sandbox/cloud/discovery"
@@ -24,7 +25,7 @@ type call struct {
 	body  []byte
 	// project is the project's id, even where the request gave its number.
 	project string
-	// location is the region, zone or "-" in a GKE or Compute Engine path.
+	// location is the region, zone, "global" or "-" in the path.
 	location string
 }
 
@@ -131,7 +132,13 @@ func (s *Server) dispatch(c *call) ([]byte, error) {
 // scope works out the project and location of a call.
 func (s *Server) scope(c *call) (err error) {
 	project := c.query.Get("project")
-	if c.service != "storage" {
+	switch c.service {
+	case "storage":
+	case "serviceusage":
+		if project = c.args[1]; c.args[0] != "projects" {
+			return notEmulated("the services of " + c.args[0])
+		}
+	default:
 		project = c.args[0]
 	}
 	if project != "" {
@@ -139,12 +146,32 @@ func (s *Server) scope(c *call) (err error) {
 			return err
 		}
 	}
-	if c.service != "container" && c.service != "compute" {
+	return s.locate(c)
+}
+
+func (s *Server) locate(c *call) error {
+	switch c.service {
+	case "storage", "serviceusage", "cloudresourcemanager":
 		return nil
+	case "compute":
+		if strings.Contains(c.method.Path, "/global/") {
+			c.args = slices.Insert(c.args, 1, global) // where the other scopes have their variable
+		}
 	}
 	c.location = c.args[1]
-	everywhere := c.location == "-" && strings.HasSuffix(c.method.ID, ".list")
-	if !everywhere && !isRegion(c.location) && !isZone(c.location) {
+	exists := isRegion(c.location) || isZone(c.location) || c.location == "-" && strings.HasSuffix(c.method.ID, ".list")
+	switch c.service {
+	case "aiplatform":
+		exists = isRegion(c.location)
+	case "artifactregistry":
+		exists = isRegion(c.location) || isMultiRegion(c.location)
+	case "compute":
+		exists = exists || c.location == global
+		if isRegion(c.location) {
+			s.openRegion(c.project, c.location)
+		}
+	}
+	if !exists {
 		return invalid("Location %q does not exist.", c.location)
 	}
 	return nil

@@ -41,7 +41,7 @@ func TestRequestsAreHeldToTheDiscoveryDocuments(t *testing.T) {
 		{"GET", "/compute/v1/projects/demo-project/zones/us-east5/reservations", "", 400, "Unknown zone"},
 		{"GET", "/v1/" + demo + "/pools", "", 404, "No API"},
 		{"POST", "/v1/" + demo + ":setLegacyAbac", "{}", 501, "clusters.setLegacyAbac"},
-		{"GET", "/file/v1/" + parent + "/instances", "", 501, "file.googleapis.com"},
+		{"GET", "/lustre/v1/" + parent + "/instances", "", 501, "lustre.googleapis.com"},
 	} {
 		t.Run(c.text, func(t *testing.T) { wantRefusal(t, errorOf(w.send(c.method, c.path, c.body)), c.code, c.text) })
 	}

@@ -20,4 +20,6 @@ type Pool struct {
 	// Dense says that the VMs are placed compactly (by the pool, a policy or a
 	// dense reservation), which is when GKE labels nodes with their topology.
 	Dense bool
+	// ProvisionOnly says that the pool's chips are left unwired, as a partition that larger slices are formed from.
+	ProvisionOnly bool
 }

@@ -110,6 +110,7 @@ func nodeLabels(cluster, name string, p machine.Pool, v vm) map[string]string {
 		set(gke+"gke-tpu-accelerator", p.Type.TPU)
 		set(gke+"gke-tpu-topology", p.TPUTopology)
 		set(gke+"gke-accelerator-count", strconv.Itoa(p.Type.TPUChips))
+		maps.Copy(l, partitionLabels(cluster, p, v))
 	}
 	if gpu := gpuOf(p); gpu != nil {
 		set(gke+"gke-gpu", "true")
@@ -128,8 +129,28 @@ func nodeLabels(cluster, name string, p machine.Pool, v vm) map[string]string {
 		host := v.index / max(p.Type.VMsPerHost, 1)
 		subblock := host / max(hostsPerSubblock, sliceSize(p))
 		set(gke+"gce-topology-block", block)
-		set(gke+"gce-topology-subblock", digest(block, p.Spec.Name, "subblock", strconv.Itoa(subblock)))
+		set(gke+"gce-topology-subblock", digest(block, cmp.Or(l[gke+"reservation-subblocks"], p.Spec.Name), "subblock", strconv.Itoa(subblock)))
 		set(gke+"gce-topology-host", digest(block, p.Spec.Name, "host", strconv.Itoa(host)))
+	}
+	return l
+}
+
+// partitionLabels name the parts of a slice that a job can have to itself: the
+// cube that super-slicing joins to others, or each shape that fits in a v6e slice.
+func partitionLabels(cluster string, p machine.Pool, v vm) map[string]string {
+	l := map[string]string{}
+	if p.ProvisionOnly {
+		l[gke+"gke-tpu-partition-"+p.TPUTopology+"-id"] = digest(cluster, p.Spec.Name, "partition")
+		l[gke+"gke-tpu-partition-"+p.TPUTopology+"-state"] = "HEALTHY"
+	}
+	if p.Type.Family != "ct6e" || sliceSize(p) == 1 {
+		return l
+	}
+	// Each shape has twice the hosts of the one before.
+	for i, shape := range []string{"2x2", "2x4", "4x4", "4x8", "8x8", "8x16", "16x16"} {
+		if 1<<i <= sliceSize(p) {
+			l[gke+"gke-tpu-slice-"+shape+"-id"] = digest(cluster, p.Spec.Name, shape, strconv.Itoa(v.index>>i))
+		}
 	}
 	return l
 }
