@@ -7,11 +7,11 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
 	"github.com/slipway-dev/slipway/internal/sandbox/machine"
@@ -49,7 +49,7 @@ var differences = map[string]string{
 var notBuilt = regexp.MustCompile(`autoprovisioning|csi-|custom-|gcsfuse|h100|mldiagnostics|mtc|private|ray-|super-slicing|two-reservations|workload-identity`)
 
 // serverOwn are the fields that differ between any two clusters.
-var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint)\b`)
+var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint)\b`)
 
 // TestWeAskTheCloudForWhatGcloudDid plays each recording to one emulator and its
 // command line, through slipway, to another, and compares what the two then hold.
@@ -85,8 +85,10 @@ func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
 			output := ours.slipway(r.Xpk)
 
 			meant := regexp.MustCompile(strings.TrimSuffix(differences[""]+"|"+differences[name], "|"))
-			if diff := cmp.Diff(theirs.holdings(meant), ours.holdings(meant)); diff != "" {
-				t.Errorf("-gcloud +slipway:\n%s\n%s", diff, output)
+			want, got := theirs.holdings(meant), ours.holdings(meant)
+			if !want.Equal(got) {
+				t.Errorf("only gcloud's:\n%s\nonly slipway's:\n%s\n\n%s", strings.Join(sets.List(want.Difference(got)), "\n"),
+					strings.Join(sets.List(got.Difference(want)), "\n"), output)
 			}
 		})
 	}
@@ -125,11 +127,19 @@ const emulatorToken = "test-token"
 func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator {
 	e := &emulator{t: t, zone: zone, vars: append(slices.Clone(vars), "CLOUDSDK_AUTH_ACCESS_TOKEN="+emulatorToken)}
 	e.kubernetes = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		status := http.StatusForbidden
-		if r.Method == http.MethodGet {
-			status = http.StatusNotFound
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.Method != http.MethodGet:
+			w.WriteHeader(http.StatusForbidden)
+		case slices.Contains([]string{"deployments", "nodes", "pods"}, path.Base(r.URL.Path)):
+			fmt.Fprint(w, `{"items": []}`)
+		case r.URL.Path == "/api/v1", r.URL.Path == "/apis/apiextensions.k8s.io/v1":
+			// The first kinds that slipway writes are known, or it would wait for them to be served.
+			fmt.Fprint(w, `{"resources": [{"name": "namespaces", "kind": "Namespace"}, {"name": "configmaps", "kind": "ConfigMap"},
+				{"name": "customresourcedefinitions", "kind": "CustomResourceDefinition"}]}`)
+		default:
+			w.WriteHeader(http.StatusNotFound)
 		}
-		w.WriteHeader(status)
 	}))
 	t.Cleanup(e.kubernetes.Close)
 	server, err := cloud.New(cloud.Options{DiscoveryDir: documents, Token: emulatorToken, Backend: e})
@@ -201,14 +211,14 @@ func (e *emulator) finish(op map[string]any) {
 }
 
 // holdings flattens what the project holds into one line for each field.
-func (e *emulator) holdings(ignore *regexp.Regexp) []string {
-	var lines []string
+func (e *emulator) holdings(ignore *regexp.Regexp) sets.Set[string] {
+	lines := sets.New[string]()
 	var walk func(path string, v any)
 	walk = func(path string, v any) {
 		switch v := v.(type) {
 		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(v)) {
-				walk(path+"."+key, v[key])
+			for key, child := range v {
+				walk(path+"."+key, child)
 			}
 		case []any:
 			for _, item := range v {
@@ -221,12 +231,11 @@ func (e *emulator) holdings(ignore *regexp.Regexp) []string {
 		case nil:
 		default:
 			if !ignore.MatchString(path) && !serverOwn.MatchString(path) && v != false && v != 0.0 {
-				lines = append(lines, fmt.Sprint(path, " = ", v))
+				lines.Insert(fmt.Sprint(path, " = ", v))
 			}
 		}
 	}
 	walk("clusters", e.send(http.MethodGet, "/v1beta1/projects/demo-project/locations/-/clusters", nil)["clusters"])
 	walk("policies", e.send(http.MethodGet, "/compute/v1/projects/demo-project/regions/"+spec.Region(e.zone)+"/resourcePolicies", nil)["items"])
-	slices.Sort(lines)
 	return lines
 }
