@@ -35,6 +35,8 @@ type convergence struct {
 	out     *output
 	// planOnly prints the plan and stops, as --dry-run does.
 	planOnly bool
+	// prune is what --prune names.
+	prune []string
 	// ignorePoolErrors makes a run succeed although pools could not be created.
 	ignorePoolErrors bool
 }
@@ -44,7 +46,7 @@ func (a *app) converge(ctx context.Context, c convergence) (*cluster.Planned, er
 	if err := cluster.Check(c.spec, c.context != "").Err(); err != nil {
 		return nil, err
 	}
-	env := cluster.Env{Loader: a.loader()}
+	env := cluster.Env{Loader: a.loader(), Prune: c.prune}
 	var err error
 	if c.context != "" {
 		env.Kube, err = a.contextClient(c.context)

@@ -26,9 +26,10 @@ would be added, changed and removed. Nothing is written.`,
 		Args:    positional(0, 0),
 	}
 	f, out := a.fileFlags(cmd), a.outputFlag(cmd)
+	prune := pruneFlag(cmd)
 	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 3 if there are changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		p, err := f.converge(cmd.Context(), convergence{out: out, planOnly: true})
+		p, err := f.converge(cmd.Context(), convergence{out: out, planOnly: true, prune: *prune})
 		if err == nil && *exitCode && len(p.Changes()) > 0 {
 			return exitError{exitChanges, errSilent}
 		}
@@ -48,11 +49,16 @@ interruption, the same command carries on.`,
 		Args:    positional(0, 0),
 	}
 	f, out := a.fileFlags(cmd), a.outputFlag(cmd)
+	prune := pruneFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, err := f.converge(cmd.Context(), convergence{out: out})
+		_, err := f.converge(cmd.Context(), convergence{out: out, prune: *prune})
 		return err
 	}
 	return cmd
+}
+
+func pruneFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("prune", nil, "also delete `KIND/NAME`, which has left the file and would be kept for the data in it (repeatable)")
 }
 
 func (a *app) renderCommand() *cobra.Command {

@@ -30,6 +30,8 @@ type Env struct {
 	// Kube takes Cloud's place for a cluster that is known only by a kubeconfig context.
 	Kube   *kube.Client
 	Loader *manifest.Loader
+	// Prune names objects that have left the file and are to be deleted although they would be kept.
+	Prune []string
 }
 
 // Planned is a plan for one cluster.
@@ -252,7 +254,7 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 	}
 	p.Merge(controllers.Plan, clusterID)
 	p.Merge(queueSteps.After(p.poolSteps...), clusterID, addon.KueueReady)
-	request := deploy.Request{Cluster: &p.kube, Loader: p.Loader, Needs: p.IDs()}
+	request := deploy.Request{Cluster: &p.kube, Loader: p.Loader, Needs: p.IDs(), Prune: p.Prune}
 	if p.Cloud != nil {
 		request.Google = p.Cloud
 	}
