@@ -45,6 +45,9 @@ func Parse(name string) (Shape, error) {
 	name = strings.TrimSpace(name)
 	s, ok := lookup(strings.ToLower(name))
 	if !ok {
+		s, ok = anyCPU(strings.ToLower(name))
+	}
+	if !ok {
 		return Shape{}, unknownType(name)
 	}
 	return s, nil

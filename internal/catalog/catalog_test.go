@@ -133,7 +133,7 @@ func TestAMistypedNameGetsTheNearest(t *testing.T) {
 		"h100-8":                   "nearest are h100-80gb-8 and h100-mega-80gb-8",
 		"a3-megagpu-8g":            "nearest is h100-mega-80gb-8",
 		"nvidia-b200":              "nearest is b200-8",
-		"n2-standard-32-3":         "nearest are n2-standard-32-2 and n2-standard-32-4",
+		"n2-standard-32-1500":      "nearest are n2-standard-32-1024 and n2-standard-32-2048",
 		"n2-standard-64":           "nearest is n2-standard-64-1",
 		"v5litpod-256":             "nearest is v5litepod-256",
 		"v4-65535x65535x65535":     "nearest is v4-8192",

@@ -1,6 +1,10 @@
 package catalog
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // cpuType is a machine type that comes in slices of 1, 2, 4 ... maxVMs.
 type cpuType struct {
@@ -38,4 +42,26 @@ func (c cpuType) shape(vms int) Shape {
 		Containers:  1,
 		Arch:        "amd64",
 	}
+}
+
+// anyCPU reads a general-purpose machine type and a number of VMs that the table lacks, as in c3-standard-22-3.
+func anyCPU(name string) (Shape, bool) {
+	const maxVMs = 1000 // of a node pool in one zone
+	machineType, size := cutSize(name)
+	family, _, _ := strings.Cut(machineType, "-")
+	m, vms := ruledMachine(machineType), count(size)
+	for _, listed := range irregular {
+		if listed.name == machineType {
+			m = listed.Machine
+		}
+	}
+	// Every G2 machine has GPUs.
+	if m.CPUs == 0 || m.MemoryMiB == 0 || family == "g2" || vms < 1 || vms > maxVMs || size != strconv.Itoa(vms) {
+		return Shape{}, false
+	}
+	s := cpuType{machineType: machineType, cpus: m.CPUs}.shape(vms)
+	if slices.Contains([]string{"t2a", "c4a", "n4a"}, family) {
+		s.Arch = "arm64"
+	}
+	return s, true
 }

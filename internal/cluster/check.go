@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/slipway-dev/slipway/internal/addon"
@@ -26,7 +27,7 @@ func cloudKeys(c *spec.Cluster) []string {
 	return setKeys(map[string]bool{
 		"pools":                 c.Pools != nil,
 		"gke_version":           c.GKEVersion != "",
-		"system_pool":           c.SystemPool != spec.SystemPool{},
+		"system_pool":           !reflect.ValueOf(c.SystemPool).IsZero(),
 		"pathways_machine_type": c.PathwaysMachineType != "",
 	})
 }

@@ -54,7 +54,9 @@ func summary(c poolChanges) string {
 }
 
 func TestMatchPools(t *testing.T) {
-	flags := func(p spec.Pool) *spec.Cluster { return &spec.Cluster{Name: "c1", Pools: []spec.Pool{p}, Partial: true} }
+	flags := func(p spec.Pool) *spec.Cluster {
+		return &spec.Cluster{Name: "c1", Pools: []spec.Pool{p}, Partial: true}
+	}
 	file := func(pools ...spec.Pool) *spec.Cluster {
 		return &spec.Cluster{Name: "c1", Pools: append([]spec.Pool{}, pools...)}
 	}

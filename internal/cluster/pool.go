@@ -85,6 +85,9 @@ func readPool(live *container.NodePool, size int, topology string) nodePool {
 	}
 	if p.name != systemPool && p.name != queue.PathwaysPool {
 		p.shape, _ = catalog.Identify(p.machineType, cmp.Or(placement.TpuTopology, topology), p.nodes)
+		if p.shape.Kind == "" && p.group != "" {
+			p.shape, _ = catalog.Parse(p.machineType + "-" + strconv.Itoa(p.nodes))
+		}
 	}
 	if p.isSlice() {
 		p.nodes = p.shape.VMsPerSlice

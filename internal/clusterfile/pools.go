@@ -15,10 +15,7 @@ func tidyPools(pools []spec.Pool) spec.Problems {
 	for i := range pools {
 		p := &pools[i]
 		p.Type = strings.ToLower(strings.TrimSpace(p.Type))
-		switch capacity := fold(string(p.Capacity)); {
-		case capacity == "flexstart":
-			p.Capacity = spec.Flex
-		case capacity == "reserved", capacity == "" && p.Reservation != "":
+		if p.Capacity = p.Capacity.Respelt(); p.Capacity == "" && p.Reservation != "" {
 			p.Capacity = spec.Reserved
 		}
 		path := fmt.Sprintf("pools[%d].name", i)

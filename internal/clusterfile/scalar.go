@@ -22,6 +22,8 @@ func (d *decoder) scalar(n *manifest.Node, v reflect.Value, path string, tag ref
 		found = n.Describe()
 	}
 	switch {
+	case tag.Get("list") == "true":
+		d.commaList(n, v, path, tag)
 	case v.Kind() == reflect.String && isScalar(n):
 		v.SetString(d.text(n.Text, tag))
 	case v.Kind() == reflect.String:
@@ -43,6 +45,25 @@ func (d *decoder) scalar(n *manifest.Node, v reflect.Value, path string, tag ref
 			d.failf(path, "this must be a number, but is %s", found)
 		}
 	}
+}
+
+// commaList reads one value or a list of them, which the spec holds with commas between them, as a flag gives them.
+func (d *decoder) commaList(n *manifest.Node, v reflect.Value, path string, tag reflect.StructTag) {
+	entries := []*manifest.Node{n}
+	if _, isList := n.Value.([]any); isList {
+		entries = n.Children
+	}
+	var items []string
+	for _, entry := range entries {
+		if !isScalar(entry) {
+			d.failf(path, "this must be text or a list of texts, but has %s", entry.Describe())
+			return
+		}
+		for item := range strings.SplitSeq(entry.Text, ",") {
+			items = append(items, d.text(strings.TrimSpace(item), tag))
+		}
+	}
+	v.SetString(strings.Join(items, ","))
 }
 
 func isScalar(n *manifest.Node) bool {

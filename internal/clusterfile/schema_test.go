@@ -88,6 +88,10 @@ func refine(s *jsonschema.Schema, t reflect.Type) {
 					p.Enum = append(p.Enum, value)
 				}
 			}
+			if f.Tag.Get("list") != "" {
+				one := &jsonschema.Schema{Type: p.Type, Enum: p.Enum}
+				p.Type, p.Enum, p.AnyOf = "", nil, []*jsonschema.Schema{one, {Type: "array", Items: one}}
+			}
 			if !strings.Contains(f.Tag.Get("json"), ",omit") && f.Type.Kind() != reflect.Bool {
 				s.Required = append(s.Required, f.key)
 			}
@@ -146,9 +150,14 @@ func keyRows(s *jsonschema.Schema, path string) string {
 	var rows strings.Builder
 	for key, p := range s.Properties.FromOldest() {
 		kind := map[string]string{"": "text or number", "string": "text", "integer": "number", "number": "number", "boolean": "true or false", "array": "list", "object": "mapping"}[p.Type]
-		if p.Enum != nil {
-			kind = "`" + strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Enum), "[]"), " ", "`, `") + "`"
+		one, orList := p, ""
+		if len(p.AnyOf) > 0 && p.AnyOf[1].Type == "array" {
+			one, kind, orList = p.AnyOf[0], "text", ", or a list"
 		}
+		if one.Enum != nil {
+			kind = "`" + strings.ReplaceAll(strings.Trim(fmt.Sprint(one.Enum), "[]"), " ", "`, `") + "`"
+		}
+		kind += orList
 		if slices.Contains(s.Required, key) {
 			kind += ", required"
 		}

@@ -25,6 +25,13 @@ type Cluster struct {
 	GKEVersion string `json:"gke_version,omitempty"`
 	// SystemPool runs the controllers and everything else that is not a job.
 	SystemPool SystemPool `json:"system_pool,omitzero"`
+	Networking
+	// WorkloadIdentity lets Kubernetes service accounts act as IAM principals. The GCS FUSE driver turns it on.
+	WorkloadIdentity *bool `json:"workload_identity,omitempty"`
+	// CSIDrivers are GKE's storage drivers.
+	CSIDrivers CSIDrivers `json:"csi_drivers,omitzero"`
+	// Raw holds fields of GKE's Cluster, as its v1beta1 API spells them. They are merged over slipway's request.
+	Raw Raw `json:"raw,omitempty"`
 
 	// Pathways adds a CPU pool for Pathways heads, and its quota.
 	Pathways *bool `json:"pathways,omitempty"`
@@ -60,6 +67,27 @@ type SystemPool struct {
 	MachineType string `json:"machine_type,omitempty"`
 	// Nodes is the size to start at. The pool autoscales from there.
 	Nodes int `json:"nodes,omitempty"`
+	// Raw holds fields of GKE's NodePool, as its v1beta1 API spells them. They are merged over slipway's request.
+	Raw Raw `json:"raw,omitempty"`
+}
+
+// Raw is part of a GKE resource as JSON. Mappings merge with slipway's own, and lists replace them.
+type Raw = map[string]any
+
+// CSIDrivers switches GKE's storage drivers on or off.
+type CSIDrivers struct {
+	// GCSFuse mounts Cloud Storage buckets.
+	GCSFuse *bool `json:"gcsfuse,omitempty"`
+	// Filestore mounts Filestore shares.
+	Filestore *bool `json:"filestore,omitempty"`
+	// Parallelstore mounts Parallelstore instances.
+	Parallelstore *bool `json:"parallelstore,omitempty"`
+	// PD mounts Persistent Disks and Hyperdisks. GKE turns it on by default.
+	PD *bool `json:"pd,omitempty"`
+	// Lustre mounts Managed Lustre instances.
+	Lustre *bool `json:"lustre,omitempty"`
+	// LustreLegacyPort has the Lustre driver use port 6988, as older instances need.
+	LustreLegacyPort *bool `json:"lustre_legacy_port,omitempty"`
 }
 
 // Team is a group of users with a share of the quota.
@@ -129,6 +157,14 @@ func (c *Cluster) Validate() Problems {
 			return ps
 		}
 		p.validate(fmt.Sprintf("pools[%d]", i), &ps)
+		p.validateNetworks(fmt.Sprintf("pools[%d]", i), &c.Networking, &ps)
+	}
+	c.validateNetworking(&ps)
+	if On(c.CSIDrivers.GCSFuse) && Off(c.WorkloadIdentity) {
+		ps.Addf("csi_drivers.gcsfuse", "the GCS FUSE driver needs Workload Identity, which is turned off")
+	}
+	if On(c.CSIDrivers.LustreLegacyPort) && !On(c.CSIDrivers.Lustre) {
+		ps.Addf("csi_drivers.lustre_legacy_port", "this is a setting of the Lustre driver, which is not turned on")
 	}
 	c.validatePathways(&ps)
 	c.validateQuota(&ps)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,23 +22,45 @@ const (
 type Pool struct {
 	// Name is unique among the pools. Only the pool that flags describe has none, and is known by its type.
 	Name string `json:"name,omitempty"`
-	// Type is a name from `slipway accelerators`.
+	// Type is a name from `slipway accelerators`, or any CPU machine type and a number of machines, as in c3-standard-22-3.
 	Type string `json:"type"`
 	// Slices is how many slices of a TPU or CPU type there are.
 	Slices int `json:"slices,omitempty"`
 	// Nodes is how many machines of a GPU type there are; with flex-start, the most there may be.
 	Nodes int `json:"nodes,omitempty"`
-	// Capacity is how the machines are bought.
-	Capacity Capacity `json:"capacity,omitempty" enum:"on-demand,spot,reservation,flex"`
-	// Reservation is NAME, or projects/OWNER/reservations/NAME for a shared one.
-	Reservation string `json:"reservation,omitempty"`
+	// MinNodes lets GKE scale each node pool between this many machines and its full size.
+	MinNodes *int `json:"min_nodes,omitempty"`
+	// Capacity is how the machines are bought. Of a list, the next is tried when one runs out.
+	Capacity Capacity `json:"capacity,omitempty" enum:"on-demand,spot,reservation,flex" list:"true"`
+	// Reservation is [projects/OWNER/reservations/]NAME[/reservationBlocks/BLOCK[/reservationSubBlocks/SUB]]. A list is filled in order.
+	Reservation string `json:"reservation,omitempty" list:"true"`
 	// QueuedProvisioning has flex-start TPUs ordered for each job as a whole, as GPUs always are.
 	QueuedProvisioning bool `json:"queued_provisioning,omitempty"`
 	// HostMaintenance is AS_NEEDED or PERIODIC.
 	HostMaintenance string `json:"host_maintenance_interval,omitempty" enum:"AS_NEEDED,PERIODIC"`
+	// Compact places the machines close together. It is the default for H100 Mega, H200 and B200.
+	Compact *bool `json:"compact,omitempty"`
+	// PlacementPolicy names a resource policy. For a type that needs a workload policy, slipway makes it if it is missing.
+	PlacementPolicy string `json:"placement_policy,omitempty"`
+	// AdditionalNetworks are further interfaces of each node. They take the place of the GPU type's own networks.
+	AdditionalNetworks []Attachment `json:"additional_networks,omitzero"`
+	// GPUNetworks is true by default: H100, H100 Mega, H200 and B200 pools get the networks that their GPUs talk over.
+	GPUNetworks *bool `json:"gpu_networks,omitempty"`
+	// Autoprovisioning lets GKE make and remove pools of this accelerator as jobs need them.
+	Autoprovisioning *Autoprovisioning `json:"autoprovisioning,omitempty"`
+	// Raw holds fields of GKE's NodePool, as its v1beta1 API spells them. They are merged over slipway's request.
+	Raw Raw `json:"raw,omitempty"`
 }
 
-// Capacity is a way of buying machines.
+// Autoprovisioning bounds the chips of one accelerator in the whole cluster.
+type Autoprovisioning struct {
+	// MinChips is how many chips GKE keeps when they are idle. The default is 0.
+	MinChips *int `json:"min_chips,omitempty"`
+	// MaxChips is how many chips there may be. The default is those of the pool.
+	MaxChips int `json:"max_chips,omitempty"`
+}
+
+// Capacity is a way of buying machines. A pool may have several, with commas between them.
 type Capacity string
 
 // The capacity types.
@@ -47,6 +70,36 @@ const (
 	Reserved Capacity = "reservation"
 	Flex     Capacity = "flex"
 )
+
+// Order lists the ways of buying, the preferred one first.
+func (c Capacity) Order() []Capacity { return splitList(c) }
+
+// Respelt turns the other names that people give the ways of buying into slipway's.
+func (c Capacity) Respelt() Capacity {
+	names := map[string]Capacity{"ondemand": OnDemand, "spot": Spot, "reservation": Reserved, "reserved": Reserved, "flex": Flex, "flexstart": Flex}
+	var out []string
+	for _, one := range c.Order() {
+		folded := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(string(one)))
+		out = append(out, string(cmp.Or(names[folded], one)))
+	}
+	return Capacity(strings.Join(out, ","))
+}
+
+// Has reports whether one is among the ways of buying.
+func (c Capacity) Has(one Capacity) bool { return slices.Contains(c.Order(), one) }
+
+// Reservations lists the pool's reservations, in the order in which they are filled.
+func (p Pool) Reservations() []string { return splitList(p.Reservation) }
+
+func splitList[T ~string](text T) (items []T) {
+	if text == "" {
+		return nil
+	}
+	for item := range strings.SplitSeq(string(text), ",") {
+		items = append(items, T(strings.TrimSpace(item)))
+	}
+	return items
+}
 
 // Shape resolves Type. It is zero for a type that Validate refuses.
 func (p Pool) Shape() catalog.Shape {
@@ -69,24 +122,90 @@ func (p Pool) validate(path string, ps *Problems) {
 		ps.Addf(path+".slices", "%d is not between 1 and %d", p.Slices, maxClusterNodes/shape.VMsPerSlice)
 	case p.Nodes < 0 || p.Nodes > MaxPoolNodes:
 		ps.Addf(path+".nodes", "%d is not between 1 and %d", p.Nodes, MaxPoolNodes)
-	case shape.Kind == catalog.CPU && p.Capacity == Flex:
-		ps.Addf(path+".capacity", "flex-start is for TPUs and GPUs, and %s has neither", shape.Name)
+	default:
+		p.validateOptions(path, shape, ps)
 	}
-	if !slices.Contains([]Capacity{"", OnDemand, Spot, Reserved, Flex}, p.Capacity) {
-		ps.Addf(path+".capacity", "%q is not one of %s, %s, %s and %s", p.Capacity, OnDemand, Spot, Reserved, Flex)
-	}
-	if p.Capacity == Reserved {
-		if _, err := ParseReservation(p.Reservation); err != nil {
-			ps.Addf(path+".reservation", "%v", err)
-		}
-	} else if p.Reservation != "" {
-		ps.Addf(path+".reservation", "a reservation cannot be combined with %s capacity", p.Capacity)
-	}
-	if p.QueuedProvisioning && p.Capacity != Flex {
-		ps.Addf(path+".queued_provisioning", "queued provisioning needs flex-start capacity")
-	}
+	p.validateCapacity(path, ps)
 	if !slices.Contains([]string{"", "AS_NEEDED", "PERIODIC"}, p.HostMaintenance) {
 		ps.Addf(path+".host_maintenance_interval", "%q is neither AS_NEEDED nor PERIODIC", p.HostMaintenance)
+	}
+}
+
+func (p Pool) validateCapacity(path string, ps *Problems) {
+	order := p.Capacity.Order()
+	for i, c := range order {
+		switch {
+		case !slices.Contains([]Capacity{OnDemand, Spot, Reserved, Flex}, c):
+			ps.Addf(path+".capacity", "%q is not one of %s, %s, %s and %s", c, OnDemand, Spot, Reserved, Flex)
+		case slices.Contains(order[:i], c):
+			ps.Addf(path+".capacity", "%s is given twice", c)
+		case c == Flex && i < len(order)-1:
+			ps.Addf(path+".capacity", "a flex-start pool starts empty and so never runs out; put flex last")
+		}
+	}
+	switch names := p.Reservations(); {
+	case !p.Capacity.Has(Reserved) && len(names) > 0:
+		ps.Addf(path+".reservation", "a reservation cannot be combined with %s capacity", p.Capacity)
+	case p.Capacity.Has(Reserved) && len(names) == 0:
+		ps.Addf(path+".reservation", "name the reservation: write NAME, or projects/OWNER/reservations/NAME for a shared one")
+	default:
+		for i, name := range names {
+			if _, err := ParseReservation(name); err != nil {
+				ps.Addf(path+".reservation", "%v", err)
+			} else if slices.Contains(names[:i], name) {
+				ps.Addf(path+".reservation", "%s is given twice", name)
+			}
+		}
+	}
+	if p.QueuedProvisioning && !p.Capacity.Has(Flex) {
+		ps.Addf(path+".queued_provisioning", "queued provisioning needs flex-start capacity")
+	}
+}
+
+// validateOptions checks the settings that only some types can have.
+func (p Pool) validateOptions(path string, shape catalog.Shape, ps *Problems) {
+	if shape.Kind == catalog.CPU && p.Capacity.Has(Flex) {
+		ps.Addf(path+".capacity", "flex-start is for TPUs and GPUs, and %s has neither", shape.Name)
+	}
+	full := shape.VMsPerSlice
+	if shape.Kind == catalog.GPU {
+		full = cmp.Or(p.Nodes, DefaultGPUNodes)
+	}
+	switch n := p.MinNodes; {
+	case n == nil || *n == 0:
+	case *n < 0 || *n > full:
+		ps.Addf(path+".min_nodes", "%d is not between 0 and the pool's size, %d", *n, full)
+	case p.Capacity.Has(Flex), shape.Kind == catalog.TPU && shape.MultiHost():
+		ps.Addf(path+".min_nodes", "flex-start pools and multi-host slices scale from 0; write 0 or leave this out")
+	}
+	switch {
+	case p.Compact != nil && (shape.Kind == catalog.TPU || shape.NeedsPolicy):
+		ps.Addf(path+".compact", "%s is placed by its topology; leave this out", shape.Name)
+	case On(p.Compact) && (p.PlacementPolicy != "" || p.Capacity == Flex):
+		ps.Addf(path+".compact", "a placement policy or flex-start already places these machines; leave this out")
+	}
+	checkLink(path+".placement_policy", p.PlacementPolicy, ps)
+	switch a := p.Autoprovisioning; {
+	case a == nil:
+	case shape.Kind == catalog.CPU:
+		ps.Addf(path+".autoprovisioning", "autoprovisioning is for TPUs and GPUs, and %s has neither", shape.Name)
+	case a.MaxChips < 0:
+		ps.Addf(path+".autoprovisioning.max_chips", "%d is not a number of chips", a.MaxChips)
+	case a.MinChips != nil && *a.MinChips < 0:
+		ps.Addf(path+".autoprovisioning.min_chips", "%d is not a number of chips", *a.MinChips)
+	}
+}
+
+func (p Pool) validateNetworks(path string, n *Networking, ps *Problems) {
+	for i, a := range p.AdditionalNetworks {
+		at := fmt.Sprintf("%s.additional_networks[%d]", path, i)
+		if a.Network == "" || a.Subnetwork == "" {
+			ps.Addf(at, "give both the network and the subnetwork")
+		}
+		n.checkAttachment(at+".", a, ps)
+	}
+	if On(p.GPUNetworks) && p.AdditionalNetworks != nil {
+		ps.Addf(path+".gpu_networks", "additional_networks take the place of the GPU type's own networks; leave one out")
 	}
 }
 

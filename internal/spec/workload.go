@@ -120,6 +120,9 @@ func (w *Workload) validateMachines(ps *Problems) {
 		ps.Addf("pool.nodes", "%d is not between 1 and %d", w.Nodes, maxClusterNodes)
 	}
 	pool.validate("pool", ps)
+	if len(pool.Reservations()) > 1 {
+		ps.Addf("pool.reservation", "a job names one reservation; leave this out to run on any")
+	}
 	if err != nil || shape.Kind == catalog.TPU {
 		return
 	}
