@@ -52,6 +52,7 @@ linters:
             - github.com/slipway-dev/slipway/internal/manifest
             - github.com/slipway-dev/slipway/internal/plan
             - github.com/slipway-dev/slipway/internal/spec
+            - github.com/slipway-dev/slipway/internal/suggest
             - github.com/slipway-dev/slipway/internal/testkit
             - github.com/slipway-dev/slipway/internal/ui
           deny:
