@@ -11,6 +11,7 @@ import (
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -253,29 +254,41 @@ func (w *rollout) holdup(ctx context.Context, live *unstructured.Unstructured) H
 	} else {
 		q.Labels = metav1.FormatLabelSelector(workload.Spec.Selector)
 	}
-	var worst Holdup
-	pods := 0
+	// Only the newest revision's pods count, since the rollout is there to replace the others.
+	var newest *corev1.Pod
+	worst := map[string]Holdup{}
 	_ = Each(ctx, w.client, q, func(pod *corev1.Pod) {
-		pods++
-		h := PodHoldup(pod)
-		if h.Text != "" && pod.DeletionTimestamp == nil && current(pod, workload.Spec.Template.Spec) && (worst.Text == "" || h.Cause > worst.Cause) {
-			worst = h
+		if pod.DeletionTimestamp != nil {
+			return
+		}
+		h, before := PodHoldup(pod), worst[revisionOf(pod)]
+		faulty := h.Text != "" && !h.mended(workload.Spec.Template.Spec)
+		// Times are in whole seconds, so revisions can tie.
+		if newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp) || faulty && newest.CreationTimestamp.Equal(&pod.CreationTimestamp) {
+			newest = pod
+		}
+		if faulty && (before.Text == "" || h.Cause > before.Cause) {
+			worst[revisionOf(pod)] = h
 		}
 	})
-	if pods == 0 {
+	if newest == nil {
 		if text, _ := w.client.lastEvent(ctx, q.Namespace, live.GetUID(), "reason", "FailedCreate"); text != "" {
 			return Holdup{Cause: Refused, Text: "its pod is refused: " + text}
 		}
+		return Holdup{}
 	}
-	worst, _ = w.client.Weigh(ctx, worst)
-	return worst
+	h, _ := w.client.Weigh(ctx, worst[revisionOf(newest)])
+	return h
 }
 
-// current is false for a pod that cannot pull an image which the template no longer names: the rollout is there to replace it.
-func current(pod *corev1.Pod, template corev1.PodSpec) bool {
-	h := PodHoldup(pod)
+func revisionOf(pod *corev1.Pod) string {
+	return pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] + pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+}
+
+// mended reports whether a pod cannot pull an image that the template no longer names. Its successor may not exist yet.
+func (h Holdup) mended(template corev1.PodSpec) bool {
 	if h.Cause != Hopeless && h.Cause != Unpullable || len(template.Containers) == 0 {
-		return true
+		return false
 	}
 	image := func(spec corev1.PodSpec) string {
 		for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
@@ -285,5 +298,5 @@ func current(pod *corev1.Pod, template corev1.PodSpec) bool {
 		}
 		return ""
 	}
-	return image(pod.Spec) == image(template)
+	return image(h.Pod.Spec) != image(template)
 }
