@@ -15,10 +15,13 @@ import (
 // commands are what scripts can say beyond testscript's own commands.
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
-		"sandbox":    sandboxCommand,
-		"exits":      exitsCommand,
-		"eventually": eventuallyCommand,
-		"writes":     writesCommand,
+		"sandbox":      sandboxCommand,
+		"exits":        exitsCommand,
+		"eventually":   eventuallyCommand,
+		"writes":       writesCommand,
+		"serve-charts": serveChartsCommand,
+		"releases":     releasesCommand,
+		"fill":         fillCommand,
 	}
 }
 

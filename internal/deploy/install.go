@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,13 @@ func (p *planner) addReleases() {
 	for _, r := range p.releases {
 		if r.unwanted {
 			removed = append(removed, r.id())
-			continue
 		}
-		if tenants[r.Namespace] == nil {
-			tenants[r.Namespace] = new(atomic.Int32)
+		r.tenants = tenants
+		for _, obj := range r.ground {
+			key := kube.Key(obj)
+			tenants[key] = cmp.Or(tenants[key], new(atomic.Int32))
+			tenants[key].Add(1)
 		}
-		r.tenants = tenants[r.Namespace]
-		r.tenants.Add(1)
 	}
 	for i, r := range p.releases {
 		step := plan.Step{ID: r.id(), Needs: p.applied(), After: removed}

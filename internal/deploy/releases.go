@@ -33,8 +33,8 @@ type releasePlan struct {
 	// drift is how the cluster differs from the release as it was installed.
 	drift   kube.Deltas
 	changes []plan.Change
-	// tenants counts the releases of the namespace whose install has not failed.
-	tenants *atomic.Int32
+	// tenants counts, for each object of the ground, the releases that stand on it and have not failed.
+	tenants map[string]*atomic.Int32
 }
 
 func (r *releasePlan) id() plan.ID { return plan.ID("release/" + r.Ref.String()) }

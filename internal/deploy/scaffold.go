@@ -96,8 +96,11 @@ func (r *releasePlan) erect(ctx context.Context, c *kube.Client, rollout kube.Ro
 // clear removes what a failed install or upgrade made and Helm leaves: hooks, CRDs, and
 // the scaffold. fresh is what was missing at the start.
 func (r *releasePlan) clear(ctx context.Context, c *kube.Client, fresh []*unstructured.Unstructured, install bool) error {
-	// Releases that share a new namespace leave it to the last one to fail.
-	lastOut := install && r.tenants.Add(-1) == 0
+	// Releases that share a new namespace or CRD leave it to the last one to fail.
+	shared := make([]bool, len(r.ground))
+	for i, obj := range r.ground {
+		shared[i] = r.tenants[kube.Key(obj)].Add(-1) > 0
+	}
 	wasMissing := func(live *unstructured.Unstructured) bool {
 		return slices.ContainsFunc(fresh, func(obj *unstructured.Unstructured) bool { return kube.Key(obj) == kube.Key(live) })
 	}
@@ -109,13 +112,13 @@ func (r *releasePlan) clear(ctx context.Context, c *kube.Client, fresh []*unstru
 	for rank := range ranks {
 		var doomed []*unstructured.Unstructured
 		for i, live := range lives {
-			if live == nil || rankOf(live) != rank {
+			if live == nil || rankOf(live) != rank || i < len(shared) && shared[i] {
 				continue
 			}
-			// An install that was killed may have put the scaffold up.
 			ours := wasMissing(live) && (i < extras || r.Owns(live))
 			if i < len(r.ground) && rank != rankDefinition {
-				ours = install && live.GetLabels()[keyMark] != "" && (rank != rankNamespace || lastOut)
+				// The scaffold goes by its label, since an install that was killed may have put it up.
+				ours = install && live.GetLabels()[keyMark] != ""
 			}
 			if !ours {
 				continue

@@ -1,16 +1,22 @@
 package helm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	helmkube "helm.sh/helm/v4/pkg/kube"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
+	"k8s.io/client-go/discovery"
 
 	"github.com/slipway-dev/slipway/internal/kube"
 )
@@ -19,7 +25,7 @@ import (
 func writer(ctx context.Context, c *kube.Client, namespace string, o Options) (*action.Configuration, error) {
 	cfg, err := configure(ctx, c, namespace)
 	if err == nil {
-		cfg.KubeClient = cluster{cfg.KubeClient, ctx, c, o}
+		cfg.KubeClient = cluster{cfg.KubeClient, ctx, c, cfg.RESTClientGetter.(getter).discovery, o}
 	}
 	return cfg, err
 }
@@ -28,9 +34,27 @@ func writer(ctx context.Context, c *kube.Client, namespace string, o Options) (*
 // starting, spares what holds users' data, and says which pod holds a rollout up.
 type cluster struct {
 	helmkube.Interface
-	ctx    context.Context
-	client *kube.Client
+	ctx       context.Context
+	client    *kube.Client
+	discovery discovery.CachedDiscoveryInterface
 	Options
+}
+
+// Build waits for kinds to be listed, which can lag their CRD being established.
+func (c cluster) Build(r io.Reader, validate bool) (resources helmkube.ResourceList, err error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	stopped := kube.Retry(c.ctx, func() error {
+		// The SDK keeps only the words of this error.
+		if resources, err = c.Interface.Build(bytes.NewReader(text), validate); err != nil && strings.Contains(err.Error(), "no matches for kind") {
+			c.discovery.Invalidate()
+			return &meta.NoKindMatchError{}
+		}
+		return err
+	})
+	return resources, cmp.Or(err, stopped)
 }
 
 func (c cluster) Create(resources helmkube.ResourceList, options ...helmkube.ClientCreateOption) (result *helmkube.Result, err error) {
