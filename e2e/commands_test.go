@@ -22,6 +22,9 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"serve-charts": serveChartsCommand,
 		"releases":     releasesCommand,
 		"fill":         fillCommand,
+		"submit":       submitCommand,
+		"runs":         runsCommand,
+		"threejobs":    threeJobsCommand,
 	}
 }
 

@@ -56,13 +56,15 @@ type builder struct {
 	file, live, ours, wanted *index
 	// plainChecks names the live queues that list their checks in v1beta1's older way.
 	plainChecks []string
-	result      Result
+	// ordered gives, for a ProvisioningRequestConfig, the resources of the queued pools that depend on it.
+	ordered map[string][]string
+	result  Result
 }
 
 // Build merges what the pools and teams need with the user's objects and the live ones.
 // Building again on the outcome changes nothing. Its error is spec.Problems.
 func Build(in Input) (*Result, error) {
-	b := &builder{Input: in, file: newIndex(in.Objects), live: newIndex(nil), ours: newIndex(nil), wanted: newIndex(nil)}
+	b := &builder{Input: in, file: newIndex(in.Objects), live: newIndex(nil), ours: newIndex(nil), wanted: newIndex(nil), ordered: map[string][]string{}}
 	for _, t := range in.Teams {
 		if t.Name == Namespace || strings.HasPrefix(t.Name, "kube-") {
 			return nil, spec.Problems{{Path: "teams", Message: fmt.Sprintf("a team gets the namespace of its name, and %s is reserved; choose another name", t.Name)}}
@@ -112,7 +114,7 @@ func (b *builder) wantQueues() {
 			unserved = where(unserved, func(p Pool) bool { return !slices.Contains(has, p) })
 		} else {
 			d.keepAddedResources()
-			d.fill(func(r *row, resource string) *cell { return newCell(computed, b.quota(r, resource)) })
+			d.fill(b.quota)
 		}
 		b.wantQueue(d, b.queueDefaults(d))
 	}

@@ -148,6 +148,15 @@ func TestTheUsersQueueTakesOverFromOurs(t *testing.T) {
 	}
 }
 
+func TestTheUsersCheckOrdersEveryQueuedAccelerator(t *testing.T) {
+	file := doc(kindCheck, "order", "controllerName: kueue.x-k8s.io/provisioning-request, parameters: {name: dws}") +
+		doc(kindConfig, "dws", "provisioningClassName: c, managedResources: [google.com/tpu]") + doc(kindClusterQueue, ClusterQueueName, "admissionChecks: [order]")
+	_, after := build(t, Input{Pools: slicesOf("l4-1", 2, queued), Objects: parse(t, file)})
+	if got := each[string](field[any](after.get(kindConfig, "dws"), "spec", "managedResources")); !slices.Equal(got, []string{tpu, gpu}) {
+		t.Errorf("the check manages %v", got)
+	}
+}
+
 func TestOldReleasesGetTheirOwnSpelling(t *testing.T) {
 	file := parse(t, doc(kindCohort, "lab", "parentName: all")+doc(kindCheck, "gate", "controllerName: example.com/gate")+
 		doc(kindClusterQueue, ClusterQueueName, "cohortName: lab, admissionChecksStrategy: {admissionChecks: [{name: gate}]}, flavorFungibility: {whenCanBorrow: MayStopSearch}, admissionScope: {admissionMode: NoAdmissionFairSharing}"))

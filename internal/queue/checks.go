@@ -2,9 +2,9 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/kube"
@@ -43,12 +43,17 @@ func (b *builder) provisions(name string) bool {
 	return controller == kueue.ProvisioningRequestControllerName || controller == "" && name == provisioningCheck
 }
 
-// provisioned reports whether the queue orders nodes for the jobs of a flavor.
-func (d *draft) provisioned(flavor string) bool {
-	return slices.ContainsFunc(d.rules, func(r rule) bool {
-		return d.provisions(r.check) && (r.flavors == nil || slices.Contains(r.flavors, flavor))
-	})
+// provisioner returns the check that orders nodes for the jobs of a flavor, or "".
+func (d *draft) provisioner(flavor string) string {
+	for _, r := range d.rules {
+		if d.provisions(r.check) && (r.flavors == nil || slices.Contains(r.flavors, flavor)) {
+			return r.check
+		}
+	}
+	return ""
 }
+
+func (d *draft) provisioned(flavor string) bool { return d.provisioner(flavor) != "" }
 
 // addProvisioning has nodes ordered for the flavors of queued pools, and for none of our other flavors.
 func (d *draft) addProvisioning() {
@@ -64,14 +69,17 @@ func (d *draft) addProvisioning() {
 		}
 	}
 	for _, r := range where(rows, queued) {
-		if d.provisioned(r.flavor) {
-			continue
+		if !d.provisioned(r.flavor) {
+			if d.rule(provisioningCheck) == nil {
+				d.rules = append(d.rules, rule{check: provisioningCheck, flavors: []string{}})
+			}
+			ours := d.rule(provisioningCheck)
+			ours.flavors = append(ours.flavors, r.flavor)
 		}
-		if d.rule(provisioningCheck) == nil {
-			d.rules = append(d.rules, rule{check: provisioningCheck, flavors: []string{}})
+		config := d.configOf(d.provisioner(r.flavor))
+		for _, p := range where(r.pools, Pool.accelerated) {
+			d.ordered[config] = append(d.ordered[config], p.resource())
 		}
-		ours := d.rule(provisioningCheck)
-		ours.flavors = append(ours.flavors, r.flavor)
 	}
 }
 
@@ -99,42 +107,42 @@ func (d *draft) writeRules(queue *object) (checks []string) {
 	return checks
 }
 
-// wantProvisioning adds our check, if a queue lists it, and keeps Pathways heads out of the user's.
+// wantProvisioning adds our check, if a queue lists it, and has each check order what its flavors need.
 func (b *builder) wantProvisioning() {
-	var managed []corev1.ResourceName
-	for _, name := range accelerators {
-		if slices.ContainsFunc(b.Pools, func(p Pool) bool { return p.Queued && p.resource() == name }) {
-			managed = append(managed, corev1.ResourceName(name))
+	if b.listed(provisioningCheck) {
+		b.wantUnlessTheirs(kueueObject(kindCheck, provisioningCheck, &kueue.AdmissionCheckSpec{
+			ControllerName: kueue.ProvisioningRequestControllerName,
+			Parameters:     &kueue.AdmissionCheckParametersReference{APIGroup: kube.KueueGroup, Kind: kindConfig, Name: provisioningConfig},
+		}))
+		if b.configOf(provisioningCheck) == provisioningConfig {
+			b.want(kueueObject(kindConfig, provisioningConfig, &kueue.ProvisioningRequestConfigSpec{
+				ProvisioningClassName: "queued-provisioning.gke.io",
+				RetryStrategy:         &kueue.ProvisioningRequestRetryStrategy{BackoffLimitCount: new(int32(3)), BackoffBaseSeconds: new(int32(60)), BackoffMaxSeconds: new(int32(1800))},
+				// Holds a job to the nodes that were ordered for it.
+				PodSetUpdates: &kueue.ProvisioningRequestPodSetUpdates{NodeSelector: []kueue.ProvisioningRequestPodSetUpdatesNodeSelector{
+					{Key: "autoscaling.gke.io/provisioning-request", ValueFromProvisioningClassDetail: "ResizeRequestName"},
+				}},
+			}))
 		}
 	}
-	if slices.ContainsFunc(b.Pools, isPathways) && managed != nil {
-		for _, config := range b.file.ofKind(kindConfig) {
-			if config.GetName() != provisioningConfig || !b.listed(provisioningCheck) {
-				b.want(kueueObject(kindConfig, config.GetName(), &struct {
-					Managed []corev1.ResourceName `json:"managedResources"`
-				}{managed}))
+	// A check passes at once, with no nodes, for a resource that it does not manage. One that
+	// names no resource would order a node for the Pathways head too.
+	for _, name := range slices.Sorted(maps.Keys(b.ordered)) {
+		config := b.wanted.get(kindConfig, name)
+		if config == nil {
+			if cmp.Or(b.file.get(kindConfig, name), b.live.get(kindConfig, name)) == nil {
+				continue
 			}
+			config = b.want(newObject(kueue.GroupVersion.String(), kindConfig, name)).Unstructured
 		}
+		managed := &group{resources: each[string](field[any](config, "spec", "managedResources"))}
+		managed.cover(b.ordered[name]...)
+		set(config, untyped(managed.resources), "spec", "managedResources")
 	}
-	if !b.listed(provisioningCheck) {
-		return
-	}
-	b.wantUnlessTheirs(kueueObject(kindCheck, provisioningCheck, &kueue.AdmissionCheckSpec{
-		ControllerName: kueue.ProvisioningRequestControllerName,
-		Parameters:     &kueue.AdmissionCheckParametersReference{APIGroup: kube.KueueGroup, Kind: kindConfig, Name: provisioningConfig},
-	}))
-	if named := field[string](b.check(provisioningCheck), "spec", "parameters", "name"); named != "" && named != provisioningConfig {
-		return
-	}
-	b.want(kueueObject(kindConfig, provisioningConfig, &kueue.ProvisioningRequestConfigSpec{
-		ProvisioningClassName: "queued-provisioning.gke.io",
-		ManagedResources:      managed,
-		RetryStrategy:         &kueue.ProvisioningRequestRetryStrategy{BackoffLimitCount: new(int32(3)), BackoffBaseSeconds: new(int32(60)), BackoffMaxSeconds: new(int32(1800))},
-		// Holds a job to the nodes that were ordered for it.
-		PodSetUpdates: &kueue.ProvisioningRequestPodSetUpdates{NodeSelector: []kueue.ProvisioningRequestPodSetUpdatesNodeSelector{
-			{Key: "autoscaling.gke.io/provisioning-request", ValueFromProvisioningClassDetail: "ResizeRequestName"},
-		}},
-	}))
+}
+
+func (b *builder) configOf(check string) string {
+	return cmp.Or(field[string](b.check(check), "spec", "parameters", "name"), provisioningConfig)
 }
 
 // listed reports whether any queue that is wanted, ours or the user's, has a check.

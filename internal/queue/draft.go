@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // AnnotationWritten is on a ClusterQueue. Its resource groups and admission checks are lists that
@@ -100,12 +102,12 @@ func (d *draft) keepAddedResources() {
 }
 
 // fill gives every flavor a quota of each resource in its group.
-func (d *draft) fill(missing func(r *row, resource string) *cell) {
+func (d *draft) fill(quota func(*row, string) resource.Quantity) {
 	for _, g := range d.groups {
 		for _, r := range g.rows {
 			for _, resource := range g.resources {
 				if r.cells[resource] == nil {
-					r.cells[resource] = missing(r, resource)
+					r.cells[resource] = newCell(computed, quota(r, resource))
 				}
 			}
 		}

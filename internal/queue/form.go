@@ -23,14 +23,14 @@ type checker struct {
 	mistake, unknown func(path []any, format string, args ...any)
 }
 
-func apiTypes() map[string]any {
+var apiTypes = sync.OnceValue(func() map[string]any {
 	return map[string]any{
 		kindClusterQueue: kueue.ClusterQueue{}, kindLocalQueue: kueue.LocalQueue{}, kindFlavor: kueue.ResourceFlavor{},
 		kindCheck: kueue.AdmissionCheck{}, kindConfig: kueue.ProvisioningRequestConfig{}, kindTopology: kueue.Topology{},
 		kindCohort: kueue.Cohort{}, "WorkloadPriorityClass": kueue.WorkloadPriorityClass{}, "Workload": kueue.Workload{},
 		"MultiKueueCluster": kueue.MultiKueueCluster{}, "MultiKueueConfig": kueue.MultiKueueConfig{},
 	}
-}
+})
 
 // form compares an object with its API type. It also drops nulls and what the server
 // fills in, and writes quantities as Kueue does, so that a second run finds no difference.
@@ -81,6 +81,7 @@ func (k checker) value(v any, t reflect.Type, path []any) any {
 		for i := range items {
 			items[i] = k.value(items[i], t.Elem(), below(path, i))
 		}
+	case as[string](v) != "" && t.Kind() == reflect.String:
 	default:
 		if text, _ := json.Marshal(v); v == nil || json.Unmarshal(text, reflect.New(t).Interface()) != nil {
 			k.mistake(path, "%s must be %s, and is %.60s", dotted(path), expected(t), text)
@@ -90,8 +91,9 @@ func (k checker) value(v any, t reflect.Type, path []any) any {
 }
 
 func (k checker) fields(fields map[string]any, t reflect.Type, path []any) {
+	types := fieldsOf(t)
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		switch f, known := fieldsOf(t)[key]; {
+		switch f, known := types[key]; {
 		case fields[key] == nil:
 			delete(fields, key)
 		case known:
@@ -99,7 +101,7 @@ func (k checker) fields(fields map[string]any, t reflect.Type, path []any) {
 		case slices.Contains([]string{"spec.cohort", "spec.admissionChecks", "spec.parent"}, dotted(below(path, key))):
 			k.mistake(below(path, key), "spec.%s cannot be used here, or together with the field that replaced it", key)
 		default:
-			report, hint := k.unknown, suggest.Hint(key, slices.Sorted(maps.Keys(fieldsOf(t))))
+			report, hint := k.unknown, suggest.Hint(key, slices.Sorted(maps.Keys(types)))
 			if hint != "" {
 				report = k.mistake
 			}

@@ -59,8 +59,11 @@ func (c *cell) quota() resource.Quantity {
 func (c *cell) positive() bool { return new(c.quota()).Sign() > 0 }
 
 func quantity(v any) (resource.Quantity, error) {
-	if f, ok := v.(float64); ok {
-		v = strconv.FormatFloat(f, 'f', -1, 64)
+	switch v := v.(type) {
+	case string:
+		return resource.ParseQuantity(v)
+	case float64:
+		return resource.ParseQuantity(strconv.FormatFloat(v, 'f', -1, 64))
 	}
 	return resource.ParseQuantity(fmt.Sprint(v))
 }
@@ -174,13 +177,15 @@ func (gs *groups) absorb(added *group) *group {
 	return all
 }
 
-// follow puts what gs has in common with model in model's order, and moves nothing else.
+// follow puts what gs has in common with model in model's order. Other resources go last, and other flavors stay where they are.
 func (gs groups) follow(model groups) {
 	var order []string
 	for _, m := range model {
 		order = append(order, slices.Min(m.resources))
+	}
+	for _, m := range slices.Backward(model) {
 		for _, g := range gs {
-			reorder(g.resources, m.resources, func(name string) string { return name })
+			g.resources = append(where(m.resources, func(name string) bool { return g.covers(name) }), where(g.resources, func(name string) bool { return !m.covers(name) })...)
 			reorder(g.rows, m.flavors(), func(r *row) string { return r.flavor })
 		}
 	}

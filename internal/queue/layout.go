@@ -37,7 +37,7 @@ func (d *draft) provide(pools []Pool) {
 		d.layOut(rows)
 	}
 	d.keepAddedResources()
-	d.fill(func(r *row, resource string) *cell { return newCell(computed, d.quota(r, resource)) })
+	d.fill(d.quota)
 	d.addProvisioning()
 }
 

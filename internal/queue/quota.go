@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
@@ -28,9 +29,9 @@ var (
 // unlimited is the quota of what has to be covered and cannot be measured.
 func unlimited(name string) resource.Quantity {
 	if name == cpu || name == pods {
-		return resource.MustParse("1M")
+		return *resource.NewScaledQuantity(1, resource.Mega)
 	}
-	return resource.MustParse("16Pi")
+	return *resource.NewQuantity(16<<50, resource.BinarySI)
 }
 
 // headRequest is what a Pathways head's three containers request together.
@@ -97,18 +98,26 @@ func (b *builder) quota(r *row, name string) resource.Quantity {
 		}
 		return capacity(r.pools, name)
 	}
-	has, all := unlimited(name), unlimited(name)
-	if len(r.pools) > 0 {
-		has, all = capacity(r.pools, name), capacity(where(b.Pools, func(p Pool) bool { return !p.Pathways }), name)
+	limit := b.limit(name)
+	if len(r.pools) == 0 {
+		return *cmp.Or(limit, new(unlimited(name)))
 	}
-	if limit := b.limit(name); limit != nil && limit.Cmp(all) < 0 {
-		return part(*limit, name, has.Value(), all.Value())
+	has := capacity(r.pools, name)
+	if limit != nil {
+		// Each flavor gets a part of the limit that matches its part of the machines.
+		if all := capacity(where(b.Pools, func(p Pool) bool { return !p.Pathways }), name); limit.Cmp(all) < 0 {
+			return part(*limit, name, has.Value(), all.Value())
+		}
 	}
 	return has
 }
 
+// limit takes cpu or memory.
 func (b *builder) limit(name string) *resource.Quantity {
-	return map[string]*resource.Quantity{cpu: b.CPULimit, memory: b.MemoryLimit}[name]
+	if name == cpu {
+		return b.CPULimit
+	}
+	return b.MemoryLimit
 }
 
 // part returns n/of of an amount of a resource, rounded down to what Kueue counts in.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -44,7 +45,7 @@ func (b *builder) split(r *row) []*row {
 	for i := range parts {
 		parts[i] = &row{flavor: r.flavor, cells: map[string]*cell{}}
 	}
-	for resource, c := range r.cells {
+	for name, c := range r.cells {
 		quota := c.quota()
 		// Quota that exists only in the live queue would be lost, and a lending limit says how much its owner will part with.
 		if c.source == found || c.fields["lendingLimit"] != nil {
@@ -53,7 +54,7 @@ func (b *builder) split(r *row) []*row {
 			c.fields[nominalQuota] = "0"
 		}
 		for i := range parts {
-			parts[i].cells[resource] = newCell(computed, part(quota, resource, units[i], total))
+			parts[i].cells[name] = newCell(computed, part(quota, name, units[i], total))
 		}
 	}
 	return parts
@@ -115,7 +116,7 @@ func (b *builder) wantTeam(team spec.Team, cohort string, share groups, rules []
 		d.groups.absorb(g)
 	}
 	d.keepAddedResources()
-	d.fill(func(*row, string) *cell { return newCell(computed, amount(0)) })
+	d.fill(func(*row, string) resource.Quantity { return resource.Quantity{} })
 	for _, r := range rules {
 		if d.rule(r.check) == nil {
 			r.source = computed

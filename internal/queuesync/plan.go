@@ -96,7 +96,11 @@ func (s *State) findDropped(ctx context.Context, w *work) error {
 		}
 		probe := was.DeepCopy()
 		if probe.GroupVersionKind().Group == kube.KueueGroup {
-			probe.SetAPIVersion(kube.KueueGroup + "/" + s.current().Version(was.GetKind()))
+			version := s.current().Version(was.GetKind())
+			if version == "" {
+				continue
+			}
+			probe.SetAPIVersion(kube.KueueGroup + "/" + version)
 		}
 		live, err := s.request.Cluster.Client().Live(ctx, probe)
 		if err != nil {

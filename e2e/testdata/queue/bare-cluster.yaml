@@ -1,0 +1,6 @@
+apiVersion: slipway/v1
+name: bare
+zone: us-east5-b
+pools: []
+kueue: {install: false}
+jobset: {install: false}
