@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	container "google.golang.org/api/container/v1beta1"
+
 	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
 	"github.com/slipway-dev/slipway/internal/sandbox/controller"
 	"github.com/slipway-dev/slipway/internal/sandbox/controlplane"
@@ -19,6 +21,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/kubelet"
 	"github.com/slipway-dev/slipway/internal/sandbox/loopback"
 	"github.com/slipway-dev/slipway/internal/sandbox/machine"
+	"github.com/slipway-dev/slipway/internal/sandbox/managed"
 	"github.com/slipway-dev/slipway/internal/sandbox/nodes"
 )
 
@@ -27,6 +30,7 @@ type clusters struct {
 	orders
 	token   string
 	journal *journal.Journal
+	cloud   *cloud.Server
 
 	mu      sync.Mutex
 	running map[cloud.ClusterRef]*cluster
@@ -56,7 +60,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 	if err != nil {
 		return cloud.Endpoint{}, fmt.Errorf("start the control plane: %w", err)
 	}
-	if err := c.startNodes(ctx, ref.Name, cs.orders); err != nil {
+	if err := c.startNodes(ctx, cloud.Autoprovisioner{Server: cs.cloud, Cluster: ref}, cs.orders); err != nil {
 		return cloud.Endpoint{}, errors.Join(fmt.Errorf("start the nodes: %w", err), c.stop())
 	}
 	close(c.started)
@@ -67,7 +71,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 }
 
 // startNodes starts what runs until stop. Ctx bounds only the start.
-func (c *cluster) startNodes(ctx context.Context, name string, o orders) error {
+func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o orders) error {
 	var life context.Context
 	life, c.stopNodes = context.WithCancel(c.plane.Context())
 	defer context.AfterFunc(ctx, c.stopNodes)()
@@ -84,7 +88,9 @@ func (c *cluster) startNodes(ctx context.Context, name string, o orders) error {
 	}); err != nil {
 		return err
 	}
-	c.fleet, err = nodes.Start(life, nodes.Options{Config: c.plane.Config, ClusterName: name, KubeletPort: c.kubelet.Port()})
+	c.fleet, err = nodes.Start(life, nodes.Options{
+		Config: c.plane.Config, ClusterName: gke.Cluster.Name, KubeletPort: c.kubelet.Port(), Provisioner: gke,
+	})
 	return err
 }
 
@@ -127,6 +133,15 @@ func (cs *clusters) StopCluster(_ context.Context, ref cloud.ClusterRef) error {
 		return nil
 	}
 	return c.stop()
+}
+
+func (cs *clusters) Configure(ctx context.Context, ref cloud.ClusterRef, settings *container.Cluster) error {
+	fleet, err := cs.fleet(ref)
+	if err != nil {
+		return err
+	}
+	fleet.Configure(settings)
+	return managed.Sync(ctx, cs.all()[ref].plane.Config, settings)
 }
 
 func (cs *clusters) SetPool(ctx context.Context, ref cloud.ClusterRef, pool machine.Pool) error {

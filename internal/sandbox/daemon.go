@@ -99,6 +99,7 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 		return err
 	}
 	defer d.cloud.Close()
+	d.clusters.cloud = d.cloud
 
 	mux := http.NewServeMux()
 	mux.Handle("/", record.Cloud(d.cloud))

@@ -15,6 +15,7 @@ import (
 
 	registry "google.golang.org/api/artifactregistry/v1"
 	compute "google.golang.org/api/compute/v1"
+	container "google.golang.org/api/container/v1beta1"
 	storage "google.golang.org/api/storage/v1"
 
 	"github.com/slipway-dev/slipway/internal/sandbox/machine"
@@ -50,6 +51,9 @@ type Endpoint struct {
 type Backend interface {
 	// StartCluster returns when the API server is ready.
 	StartCluster(ctx context.Context, cluster ClusterRef) (Endpoint, error)
+	// Configure gives a started cluster what its settings call for. It is called
+	// again at each update. The settings are the Backend's to keep.
+	Configure(ctx context.Context, cluster ClusterRef, settings *container.Cluster) error
 	// StopCluster discards a cluster that was started, with all its pools.
 	StopCluster(ctx context.Context, cluster ClusterRef) error
 	// SetPool creates or updates a pool, and returns when its Nodes exist. The pool is the Backend's to keep.

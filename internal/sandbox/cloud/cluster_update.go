@@ -200,7 +200,7 @@ func (s *Server) changeCluster(c *call, kind string, cl *cluster, edit func(*con
 		return nil, err
 	}
 	next.Etag, cl.spec.Status = randomHex(32), reconciling
-	return s.start(c, kind, cl, "", nil, func(err error) {
+	return s.start(c, kind, cl, "", s.configure(cl.ref, next), func(err error) {
 		if err == nil {
 			cl.spec = next
 		}

@@ -139,6 +139,7 @@ func (s *Server) createCluster(c *call) (any, error) {
 		}
 	}
 	var endpoint Endpoint
+	configure := s.configure(cl.ref, cl.spec)
 	results := make([]error, len(builds))
 	work := func(ctx context.Context) (err error) {
 		if endpoint, err = s.opts.Backend.StartCluster(ctx, cl.ref); err != nil {
@@ -146,6 +147,7 @@ func (s *Server) createCluster(c *call) (any, error) {
 			return err
 		}
 		var g errgroup.Group
+		g.Go(func() error { return configure(ctx) })
 		for i, b := range builds {
 			g.Go(func() error { results[i] = b(ctx); return results[i] })
 		}
@@ -162,6 +164,12 @@ func (s *Server) createCluster(c *call) (any, error) {
 		}
 		cl.settle(err)
 	}), nil
+}
+
+// configure returns the work that brings a running cluster to these settings.
+func (s *Server) configure(ref ClusterRef, spec *container.Cluster) func(context.Context) error {
+	handed := clone(spec)
+	return func(ctx context.Context) error { return s.opts.Backend.Configure(ctx, ref, handed) }
 }
 
 // settle ends a creation or deletion, whose failure breaks the cluster.

@@ -41,6 +41,7 @@ type backend struct {
 	mu       sync.Mutex
 	clusters map[cloud.ClusterRef]bool
 	pools    map[string]machine.Pool
+	settings *container.Cluster
 	// before, if set, runs first in each call. It may hold the call up or fail it.
 	before func(context.Context) error
 }
@@ -62,6 +63,10 @@ func (b *backend) do(ctx context.Context, change func()) error {
 
 func (b *backend) StartCluster(ctx context.Context, ref cloud.ClusterRef) (cloud.Endpoint, error) {
 	return cloud.Endpoint{Address: address, CACert: []byte("ca")}, b.do(ctx, func() { b.clusters[ref] = true })
+}
+
+func (b *backend) Configure(ctx context.Context, _ cloud.ClusterRef, settings *container.Cluster) error {
+	return b.do(ctx, func() { b.settings = settings })
 }
 
 func (b *backend) StopCluster(ctx context.Context, ref cloud.ClusterRef) error {

@@ -23,6 +23,9 @@ type operation struct {
 	container.Operation
 	cluster ClusterRef
 	pool    string
+	// done is closed when the operation ends, after err is set.
+	done chan struct{}
+	err  error
 }
 
 // failure is why an operation failed, in GKE's terms.
@@ -76,14 +79,15 @@ func (s *Server) admitChange(cl *cluster, pool string) error {
 
 // start returns a running operation. See Server.background for work and finish.
 func (s *Server) start(c *call, kind string, cl *cluster, pool string, work func(context.Context) error, finish func(error)) *container.Operation {
-	op := &operation{cluster: cl.ref, pool: pool, Operation: container.Operation{
+	op := &operation{cluster: cl.ref, pool: pool, done: make(chan struct{}), Operation: container.Operation{
 		Name:          fmt.Sprintf("operation-%d-%s", time.Now().UnixMilli(), randomHex(16)),
 		OperationType: kind, Status: running, StartTime: now(), Location: cl.ref.Location, Zone: cl.ref.Location,
 	}}
 	s.operations = append(s.operations, op)
 	s.background(work, func(err error) {
 		finish(err)
-		op.Status, op.EndTime = "DONE", now()
+		op.Status, op.EndTime, op.err = "DONE", now(), err
+		close(op.done)
 		if err == nil {
 			return
 		}

@@ -78,7 +78,10 @@ func (s *Server) createPool(c *call, cl *cluster) (any, error) {
 	if err := c.decode(&req); err != nil {
 		return nil, err
 	}
-	spec := read(req.NodePool)
+	return s.addPool(c, cl, read(req.NodePool))
+}
+
+func (s *Server) addPool(c *call, cl *cluster, spec *container.NodePool) (any, error) {
 	if cl.pool(spec.Name) != nil {
 		return nil, alreadyExists("Already exists: %s/nodePools/%s.", cl.ref.path(), spec.Name)
 	}

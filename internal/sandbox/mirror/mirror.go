@@ -1,5 +1,5 @@
 // Package mirror serves the Kueue and JobSet release manifests at the paths
-// that they have on GitHub.
+// that they have on GitHub, and stand-ins for the other add-ons at theirs.
 package mirror
 
 import (
@@ -24,17 +24,25 @@ func New(set components.Set) http.Handler {
 			return
 		}
 		manifest, err := os.ReadFile(set.Manifest(release))
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		// One build answers for several versions, so this is not upstream's
-		// file and must not be cached as such.
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("Content-Type", "application/yaml")
-		_, _ = w.Write(bytes.ReplaceAll(manifest, []byte(release.Image(release.Built())), []byte(release.Image(version))))
+		serve(w, "application/yaml", bytes.ReplaceAll(manifest, []byte(release.Image(release.Built())), []byte(release.Image(version))), err)
 	})
+	mux.HandleFunc("GET /GoogleCloudPlatform/container-engine-accelerators/{path...}", serveAcceleratorFile)
+	for path, charts := range map[string]repository{"/nvidia": nvidiaCharts(), "": jetstackCharts()} {
+		mux.HandleFunc("GET "+path+"/index.yaml", charts.serveIndex)
+		mux.HandleFunc("GET "+path+"/charts/{file}", charts.serveChart)
+	}
 	return mux
+}
+
+// serve sends a file unless there was an error. None is upstream's own, so none may be cached as such.
+func serve(w http.ResponseWriter, contentType string, data []byte, err error) {
+	w.Header().Set("Cache-Control", "no-store")
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(data)
 }
 
 func notFound(w http.ResponseWriter, _ *http.Request) {
@@ -42,6 +50,7 @@ func notFound(w http.ResponseWriter, _ *http.Request) {
 	for _, r := range components.Releases() {
 		have = append(have, r.Coverage())
 	}
+	have = append(have, "stand-ins for Google's GPU installers and the gpu-operator, nvidia-dra-driver-gpu and cert-manager charts")
 	w.Header().Set("Cache-Control", "no-store")
 	http.Error(w, fmt.Sprintf("the sandbox has only %s", strings.Join(have, ", and ")), http.StatusNotFound)
 }

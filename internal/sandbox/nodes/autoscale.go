@@ -52,7 +52,9 @@ func (f *Fleet) autoscale(ctx context.Context) {
 		changed := f.changed()
 		live, finished := f.listPods()
 		s := &pass{now: time.Now(), pods: live, busy: occupiedNodes(live), hasLogs: occupiedNodes(finished)}
-		f.scale(s, wasBusy)
+		if e := f.scale(s, wasBusy); e != nil {
+			go f.runErrand(ctx, e)
+		}
 		wasBusy = s.busy
 		if err := errors.Join(f.serveRequests(ctx, s), f.registerStale(ctx)); err != nil && ctx.Err() == nil {
 			slog.Warn("the autoscaler will try again", "cluster", f.opts.ClusterName, "error", err)
@@ -73,8 +75,9 @@ func (f *Fleet) autoscale(ctx context.Context) {
 }
 
 // scale grows and shrinks the pools that are not queued. A node that was busy
-// at the pass before has been in use until now.
-func (f *Fleet) scale(s *pass, wasBusy map[string]bool) {
+// at the pass before has been in use until now. It returns what is to be asked
+// of the Provisioner, if anything.
+func (f *Fleet) scale(s *pass, wasBusy map[string]bool) *errand {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var (
@@ -89,20 +92,26 @@ func (f *Fleet) scale(s *pass, wasBusy map[string]bool) {
 			elastic = append(elastic, p)
 		}
 	}
-	var wanted map[string][]*demand
-	if pending := pendingPods(s.pods); len(pending) > 0 && len(elastic) > 0 {
-		g := &growth{layout: newLayout(nodes, s.pods), pools: elastic, held: currentMembers}
+	g := &growth{layout: &layout{}, pools: elastic, limits: f.auto.limits, held: currentMembers}
+	var unplaced []*demand
+	if pending := pendingPods(s.pods); len(pending) > 0 && (len(elastic) > 0 || f.auto.limits != nil) {
+		g.layout = newLayout(nodes, s.pods)
 		for _, pod := range pending {
-			g.place(newDemand(pod)) // a pod that fits nowhere stays Pending
+			if d := newDemand(pod); !g.place(d) {
+				unplaced = append(unplaced, d)
+			}
 		}
 		g.commit(s.now)
-		wanted = g.layout.onNode
+	}
+	inUse := func(node string) bool {
+		return s.busy[node] || slices.ContainsFunc(g.layout.onNode[node], func(d *demand) bool { return !isDaemon(d.pod) })
 	}
 	for _, p := range elastic {
-		f.shrink(s, p, func(node string) bool {
-			return s.busy[node] || slices.ContainsFunc(wanted[node], func(d *demand) bool { return !isDaemon(d.pod) })
-		}, wasBusy)
+		f.shrink(s, p, inUse, wasBusy)
 	}
+	e := f.autoprovision(s, g.layout, unplaced, inUse)
+	f.auto.busy = f.auto.busy || e != nil
+	return e
 }
 
 // shrink removes the added VMs that have been idle long enough, down to the pool's minimum.

@@ -32,6 +32,8 @@ type Options struct {
 	ClusterName string
 	// KubeletPort is the loopback port on which every node's kubelet answers.
 	KubeletPort int
+	// Provisioner is needed once node auto-provisioning is on.
+	Provisioner Provisioner
 }
 
 // Fleet is the nodes of one cluster. Its methods are safe for concurrent use.
@@ -47,6 +49,7 @@ type Fleet struct {
 	pools    map[string]*pool
 	bookings map[types.UID]*booking
 	failures int // how many of the next ProvisioningRequests are to fail
+	auto     autoprovisioning
 
 	changeMu sync.Mutex
 	change   chan struct{} // closed at the next change to pods, requests or pools

@@ -12,6 +12,7 @@ import (
 type growth struct {
 	layout *layout
 	pools  []*pool
+	limits limits
 	// request is the resize request to label new VMs with, if any.
 	request string
 	// held returns the members that count against a pool's maximum.
@@ -39,7 +40,7 @@ func (g *growth) place(d *demand) bool {
 		members := slices.Concat(g.held(p), g.added[p])
 		for _, zone := range p.Spec.Locations {
 			slice := p.nextSlice(members, zone, g.request)
-			if len(slice) == 0 || !fits(slice[0].node) {
+			if len(slice) == 0 || !fits(slice[0].node) || !g.limits.allow(g.layout.nodes, slice) {
 				continue
 			}
 			if g.added == nil {

@@ -22,9 +22,12 @@ const (
 	// TerminationTaint marks a node whose VM is about to be taken away.
 	TerminationTaint = gke + "impending-node-termination"
 
-	poolLabel    = gke + "gke-nodepool"
-	queuedKey    = gke + "gke-queued"
-	requestLabel = "autoscaling.gke.io/provisioning-request"
+	poolLabel     = gke + "gke-nodepool"
+	gpuLabel      = gke + "gke-accelerator"
+	tpuLabel      = gke + "gke-tpu-accelerator"
+	topologyLabel = gke + "gke-tpu-topology"
+	queuedKey     = gke + "gke-queued"
+	requestLabel  = "autoscaling.gke.io/provisioning-request"
 
 	tpuResource corev1.ResourceName = "google.com/tpu"
 	gpuResource corev1.ResourceName = "nvidia.com/gpu"
@@ -107,14 +110,14 @@ func nodeLabels(cluster, name string, p machine.Pool, v vm) map[string]string {
 		set(requestLabel, v.request)
 	}
 	if p.Type.TPU != "" {
-		set(gke+"gke-tpu-accelerator", p.Type.TPU)
-		set(gke+"gke-tpu-topology", p.TPUTopology)
+		set(tpuLabel, p.Type.TPU)
+		set(topologyLabel, p.TPUTopology)
 		set(gke+"gke-accelerator-count", strconv.Itoa(p.Type.TPUChips))
 		maps.Copy(l, partitionLabels(cluster, p, v))
 	}
 	if gpu := gpuOf(p); gpu != nil {
 		set(gke+"gke-gpu", "true")
-		set(gke+"gke-accelerator", gpu.AcceleratorType)
+		set(gpuLabel, gpu.AcceleratorType)
 		if driver := gpu.GpuDriverInstallationConfig; driver != nil && driver.GpuDriverVersion != "INSTALLATION_DISABLED" {
 			set(gke+"gke-gpu-driver-version", strings.ToLower(driver.GpuDriverVersion))
 		}
@@ -177,14 +180,23 @@ func reservationLabels(affinity *container.ReservationAffinity) map[string]strin
 	if len(path)%2 == 1 {
 		path = append([]string{"reservations"}, path...)
 	}
-	suffixes := map[string]string{"projects": "project", "reservations": "name", "reservationBlocks": "blocks", "reservationSubBlocks": "subblocks"}
 	l := map[string]string{gke + "reservation-affinity": "specific"}
-	for i := 0; i < len(path); i += 2 {
-		if suffix, ok := suffixes[path[i]]; ok {
-			l[gke+"reservation-"+suffix] = path[i+1]
+	for _, part := range reservationParts() {
+		if len(path) > 0 && path[0] == part.collection {
+			l[part.label], path = path[1], path[2:]
 		}
 	}
 	return l
+}
+
+// reservationPart is a step of a reservation's path, with the label that holds its name.
+type reservationPart struct{ collection, label string }
+
+func reservationParts() []reservationPart {
+	return []reservationPart{
+		{"projects", gke + "reservation-project"}, {"reservations", gke + "reservation-name"},
+		{"reservationBlocks", gke + "reservation-blocks"}, {"reservationSubBlocks", gke + "reservation-subblocks"},
+	}
 }
 
 func nodeTaints(p machine.Pool, v vm) []corev1.Taint {
@@ -216,7 +228,7 @@ func nodeTaints(p machine.Pool, v vm) []corev1.Taint {
 	fence(p.Type.TPU != "", string(tpuResource), "present")
 	fence(gpuOf(p) != nil, string(gpuResource), "present")
 	fence(p.Type.Arch == "arm64" && !armWelcome, corev1.LabelArchStable, "arm64")
-	fence(config.Spot && p.Spec.Autoscaling != nil && p.Spec.Autoscaling.Autoprovisioned, gke+"gke-spot", "true")
+	fence(config.Spot && isAutoprovisioned(p), gke+"gke-spot", "true")
 	fence(isQueued(p), queuedKey, "true")
 	fence(v.preempted, TerminationTaint, "")
 	return taints

@@ -12,6 +12,8 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/machine"
 )
 
+const maxNodesPerZone = 1000
+
 // pool is the VMs that a node pool should have. Fleet.mu guards it, except for
 // registered, which writing guards.
 type pool struct {
@@ -20,6 +22,8 @@ type pool struct {
 	members []*member
 	// stale says that members changed, or a write failed, since the last registration began.
 	stale bool
+	// emptySince is when an auto-provisioned pool was first seen with no members.
+	emptySince time.Time
 
 	writing    sync.Mutex
 	registered map[string]*corev1.Node
@@ -118,6 +122,9 @@ func (p *pool) nextSlice(members []*member, zone, request string) []*member {
 	}
 	taken, size := indexes(members, zone), sliceSize(p.Pool)
 	room := int(limits.MaxNodeCount) - len(taken)
+	if limits.Autoprovisioned && limits.MaxNodeCount == 0 {
+		room = maxNodesPerZone - len(taken) // the cluster's limits bound it
+	}
 	if limits.TotalMaxNodeCount > 0 {
 		room = int(limits.TotalMaxNodeCount) - len(members)
 	}
