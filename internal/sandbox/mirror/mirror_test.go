@@ -39,3 +39,23 @@ func TestServesCoveredVersionsAndNamesThemOtherwise(t *testing.T) {
 		}
 	}
 }
+
+func TestStandInsAreServedAtUpstreamsPaths(t *testing.T) {
+	const google = "/GoogleCloudPlatform/container-engine-accelerators/"
+	for path, want := range map[string]string{
+		google + "master/gpudirect-tcpx/nccl-tcpx-installer.yaml":                 "- nvidia-h100-80gb",
+		google + "refs/heads/master/nri_device_injector/nri-device-injector.yaml": "name: device-injector",
+		google + "0123abc/gpudirect-rdma/nccl-rdma-installer-a4x.yaml":            "- arm64",
+		google + "master/README.md":                                               "the sandbox has only",
+		"/nvidia/index.yaml":                                                      "charts/nvidia-dra-driver-gpu-v25.3.0-rc.2.tgz",
+		"/index.yaml":                                                             "charts/cert-manager-v1.17.2.tgz",
+		"/nvidia/charts/gpu-operator-v25.3.0.tgz":                                 "\x1f\x8b",
+		"/charts/gpu-operator-v25.3.0.tgz":                                        "the sandbox has only",
+	} {
+		got := httptest.NewRecorder()
+		mirror.New(components.Set{}).ServeHTTP(got, httptest.NewRequest(http.MethodGet, path, nil))
+		if !strings.Contains(got.Body.String(), want) || got.Header().Get("Cache-Control") != "no-store" {
+			t.Errorf("%s: got %v %.200q, want %q", path, got.Header(), got.Body, want)
+		}
+	}
+}
