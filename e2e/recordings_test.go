@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	container "google.golang.org/api/container/v1beta1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
@@ -167,9 +168,10 @@ func (e *emulator) StartCluster(context.Context, cloud.ClusterRef) (cloud.Endpoi
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: e.kubernetes.Certificate().Raw})
 	return cloud.Endpoint{Address: e.kubernetes.Listener.Addr().String(), CACert: ca}, nil
 }
-func (*emulator) StopCluster(context.Context, cloud.ClusterRef) error           { return nil }
-func (*emulator) SetPool(context.Context, cloud.ClusterRef, machine.Pool) error { return nil }
-func (*emulator) DeletePool(context.Context, cloud.ClusterRef, string) error    { return nil }
+func (*emulator) Configure(context.Context, cloud.ClusterRef, *container.Cluster) error { return nil }
+func (*emulator) StopCluster(context.Context, cloud.ClusterRef) error                   { return nil }
+func (*emulator) SetPool(context.Context, cloud.ClusterRef, machine.Pool) error         { return nil }
+func (*emulator) DeletePool(context.Context, cloud.ClusterRef, string) error            { return nil }
 
 // slipway runs a command whose steps inside the cluster will fail, so its exit code says nothing.
 func (e *emulator) slipway(args []string) []byte {
