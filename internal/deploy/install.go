@@ -110,7 +110,7 @@ func (p *planner) needsOf(r *releasePlan, before []*releasePlan) []plan.ID {
 
 // options has Helm spare what something else wants, and leave guarded objects to the step that checks them.
 func (p *planner) options(r *releasePlan) helm.Options {
-	o := helm.Options{Rollout: p.rollout(r.timeout), NoWait: r.noWait, Keep: func(obj *unstructured.Unstructured) bool {
+	o := helm.Options{Rollout: rollout(r.timeout), NoWait: r.noWait, Keep: func(obj *unstructured.Unstructured) bool {
 		owner, wanted := p.wanted[kube.Key(obj)]
 		return guarded(obj) || wanted && owner.path != r.path
 	}}

@@ -203,7 +203,7 @@ func (p *planner) addGroup(g *groupPlan) {
 	ready := plan.Step{ID: readyID(g.key), Title: "Wait for the rollout of " + g.key, Needs: []plan.ID{applyID(g.key), lateID(g.key)}}
 	if g.builtin != nil {
 		first.Needs, ready.Needs = g.builtin.Needs, slices.Concat(ready.Needs, g.builtin.Needs, g.builtin.WaitNeeds)
-		others = slices.Concat(others, first.Needs)
+		others = slices.Concat(others, first.Needs, []plan.ID{first.ID})
 	} else {
 		ready.Needs, ready.After = slices.Concat(ready.Needs, p.Needs), p.releaseSteps()
 	}
@@ -223,12 +223,12 @@ func (p *planner) addGroup(g *groupPlan) {
 	}
 	if len(g.late) > 0 {
 		p.Add(plan.Step{
-			ID: lateID(g.key), Title: "Apply what " + g.key + " builds on other steps", Changes: g.late.Changes(), Needs: append(others, first.ID),
+			ID: lateID(g.key), Title: "Apply what " + g.key + " builds on other steps", Changes: g.late.Changes(), Needs: others,
 			Run: func(ctx context.Context) error { return g.apply(ctx, p.Cluster.Client(), g.late) },
 		})
 	}
 	if len(g.awaited) > 0 {
-		ready.Run = func(ctx context.Context) error { return g.await(ctx, p.Request) }
+		ready.Run = func(ctx context.Context) error { return g.await(ctx, p.Cluster.Client()) }
 		p.Add(ready)
 	}
 }
@@ -261,10 +261,10 @@ func (g *groupPlan) apply(ctx context.Context, c *kube.Client, deltas kube.Delta
 	return c.Apply(ctx, wants)
 }
 
-func (g *groupPlan) await(ctx context.Context, req Request) error {
+func (g *groupPlan) await(ctx context.Context, c *kube.Client) error {
 	waits := map[kube.Rollout][]*unstructured.Unstructured{}
 	for _, it := range g.awaited {
-		r := req.rollout(it.timeout)
+		r := rollout(it.timeout)
 		waits[r] = append(waits[r], it.Unstructured)
 	}
 	var (
@@ -272,7 +272,7 @@ func (g *groupPlan) await(ctx context.Context, req Request) error {
 		errs = make([]error, len(waits))
 	)
 	for i, r := range slices.Collect(maps.Keys(waits)) {
-		all.Go(func() { errs[i] = req.Cluster.Client().Await(ctx, waits[r], r) })
+		all.Go(func() { errs[i] = c.Await(ctx, waits[r], r) })
 	}
 	all.Wait()
 	return errors.Join(errs...)

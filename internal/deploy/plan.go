@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,12 +30,10 @@ type Request struct {
 	Needs []plan.ID
 	// Prune names, as Kind/name or Kind/namespace/name, objects to delete that would be kept.
 	Prune []string
-	// Timeout is for the entries that give none.
-	Timeout spec.Timeout
 }
 
-func (r Request) rollout(own spec.Timeout) kube.Rollout {
-	timeout := cmp.Or(own, r.Timeout)
+// rollout takes a timeout that the user gave at its word.
+func rollout(timeout spec.Timeout) kube.Rollout {
 	return kube.Rollout{Timeout: timeout.Duration(), Patient: timeout != ""}
 }
 

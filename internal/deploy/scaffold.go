@@ -78,7 +78,7 @@ func missing(ctx context.Context, c *kube.Client, objs []*unstructured.Unstructu
 }
 
 // erect makes what is missing of a release's scaffold and CRDs, and waits until the CRDs are served.
-func (r *releasePlan) erect(ctx context.Context, c *kube.Client, rollout kube.Rollout) error {
+func (r *releasePlan) erect(ctx context.Context, c *kube.Client, wait kube.Rollout) error {
 	lacking, err := missing(ctx, c, r.ground)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (r *releasePlan) erect(ctx context.Context, c *kube.Client, rollout kube.Ro
 	if err := c.Apply(ctx, wants); err != nil {
 		return err
 	}
-	return c.Await(ctx, lacking, rollout)
+	return c.Await(ctx, lacking, wait)
 }
 
 // clear removes what a failed install or upgrade made and Helm leaves: hooks, CRDs, and

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ func (r Rollout) Pending(live *unstructured.Unstructured) (string, error) {
 	if err != nil {
 		return "", nil //nolint:nilerr // A custom status in a form of its own says nothing of readiness.
 	}
+	// A condition need not have a message.
+	result.Message = cmp.Or(result.Message, "its status is "+result.Status.String())
 	number := func(field string) int { return status.GetIntField(live.Object, ".status."+field, 0) }
 	switch phase := status.GetStringField(live.Object, ".status.phase", ""); live.GroupVersionKind().GroupKind().String() {
 	case "Pod":
