@@ -17,6 +17,10 @@ import (
 // topology-aware flavors only in a queue that has no other kind, so the rest get this one.
 const nodeTopology = "slipway-nodes"
 
+// sliceTopology is TopologyName with the node pool as a level. A sub-block may hold several
+// multi-host TPU slices, or part of one, so only this lets a job keep each of its slices in one pool.
+const sliceTopology = "slipway-slices"
+
 // offer is a flavor of ours: the pools of one type that are obtained in one way.
 type offer struct {
 	base     string
@@ -26,7 +30,7 @@ type offer struct {
 
 // name differs by topology, which a flavor cannot change.
 func (o offer) name() string {
-	return o.base + map[string]string{TopologyName: "-tas", nodeTopology: "-nodes"}[o.topology]
+	return o.base + map[string]string{TopologyName: "-tas", sliceTopology: "-tas", nodeTopology: "-nodes"}[o.topology]
 }
 
 func baseOf(flavor string) string {
@@ -59,6 +63,9 @@ func (b *builder) offers(pools []Pool) []offer {
 		o := offer{base: base, pools: byName[base]}
 		if !slices.ContainsFunc(o.pools, func(p Pool) bool { return !b.wantsTAS(p) || b.barsTAS(p) != "" }) {
 			o.topology = TopologyName
+			if shape := o.pools[0].Shape; shape.Kind == catalog.TPU && shape.MultiHost() {
+				o.topology = sliceTopology
+			}
 		}
 		offers = append(offers, o)
 	}
@@ -124,10 +131,11 @@ func (b *builder) flavorObject(o offer) *object {
 
 func topologyObject(name string) *object {
 	var spec kueue.TopologySpec
-	if name == TopologyName {
-		for _, label := range []string{catalog.LabelTopologyBlock, catalog.LabelTopologySubblock, catalog.LabelTopologyHost} {
-			spec.Levels = append(spec.Levels, kueue.TopologyLevel{NodeLabel: label})
-		}
+	for _, label := range map[string][]string{
+		TopologyName:  {catalog.LabelTopologyBlock, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
+		sliceTopology: {catalog.LabelTopologyBlock, catalog.LabelNodePool, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
+	}[name] {
+		spec.Levels = append(spec.Levels, kueue.TopologyLevel{NodeLabel: label})
 	}
 	spec.Levels = append(spec.Levels, kueue.TopologyLevel{NodeLabel: corev1.LabelHostname})
 	return kueueObject(kindTopology, name, &spec)
