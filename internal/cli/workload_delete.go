@@ -36,6 +36,11 @@ match the filters, and ask before deleting them.`,
 		if err != nil {
 			return err
 		}
+		for _, flag := range []string{"filter-by-job", "filter-by-status"} {
+			if f := cmd.Flags().Lookup(flag); f.Changed && f.Value.String() == "" {
+				return spec.Invalidf("--%s is empty, which would match every job; leave it out if that is meant", flag)
+			}
+		}
 		c, err := target.connect(ctx)
 		if err != nil {
 			return err

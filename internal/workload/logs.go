@@ -22,7 +22,7 @@ import (
 
 // LogOptions says which of a workload's output to read.
 type LogOptions struct {
-	// Worker is a worker's name or rank. Empty means all.
+	// Worker is a worker's name or rank. Empty means all, or the head of a Pathways job that runs a command.
 	Worker string
 	// Container is one container, which may be a sidecar. Empty means all but the sidecars.
 	Container string
@@ -66,6 +66,10 @@ func Logs(ctx context.Context, c *kube.Client, name string, o LogOptions, emit f
 	js, err := get(ctx, c, name)
 	if err != nil {
 		return err
+	}
+	// The Pathways workers' own logs would drown the output of the user's one command.
+	if jobs := js.Spec.ReplicatedJobs; o.Worker+o.Container == "" && len(jobs) > 0 && jobs[0].Name == headJob && len(jobs[0].pod().InitContainers) > 0 {
+		o.Worker = js.workerAt(headJob, 0, 0).name
 	}
 	count, err := js.selected(o)
 	if err != nil {

@@ -31,6 +31,9 @@ func patch(template *corev1.PodTemplateSpec, changes []byte) error {
 	if err != nil {
 		return problem("patch", "%v; the file is part of a pod template, with metadata or spec at the top", err)
 	}
+	if len(after.Spec.Containers) == 0 {
+		return problem("patch", "it leaves the pod with no container")
+	}
 	for _, c := range allContainers(&after.Spec) {
 		if c.Image == "" {
 			var names []string

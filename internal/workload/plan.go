@@ -56,6 +56,10 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 			return nil, err
 		}
 	}
+	if levels := slices.Concat(j.facts.Levels[sliceJob], j.facts.Levels[workerJob]); len(levels) > 0 &&
+		j.needsWholePools() && len(pools) != 1 && !slices.Contains(levels, catalog.LabelNodePool) {
+		sub.warnf("the flavor's Topology has no level %s, so Kueue may spread a slice over two pools, where it cannot start", catalog.LabelNodePool)
+	}
 	if err := s.checkRoom(j, pools); err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func livePools(cluster *gcp.Cluster) []Pool {
 	}
 	pools := []Pool{}
 	for _, live := range cluster.NodePools {
-		if live.Config == nil {
+		if live.Config == nil || live.Status == "ERROR" {
 			continue
 		}
 		p := Pool{Name: live.Name, MachineType: live.Config.MachineType, Capacity: spec.OnDemand}
