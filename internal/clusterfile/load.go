@@ -137,7 +137,7 @@ func (f *File) foldClusterID(id string) {
 	}
 	c := f.Cluster
 	c.MustExist = true
-	project, location, name, err := parseClusterID(id)
+	project, location, name, err := ParseClusterID(id)
 	if err != nil {
 		f.addf(f.places["cluster_id"], "cluster_id", "%v", err)
 		f.unread["name"], f.unread["project"] = c.Name == "", c.Project == ""
@@ -156,7 +156,8 @@ func (f *File) foldClusterID(id string) {
 	c.Name, c.Project, c.Zone = name, cmp.Or(c.Project, project), cmp.Or(c.Zone, location)
 }
 
-func parseClusterID(id string) (project, location, name string, err error) {
+// ParseClusterID reads projects/PROJECT/locations/LOCATION/clusters/NAME.
+func ParseClusterID(id string) (project, location, name string, err error) {
 	parts := strings.Split(id, "/")
 	if len(parts) != 6 || parts[0] != "projects" || parts[2] != "locations" && parts[2] != "zones" || parts[4] != "clusters" {
 		return "", "", "", fmt.Errorf("%q is not of the form projects/PROJECT/locations/LOCATION/clusters/NAME", id)

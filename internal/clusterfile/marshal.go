@@ -68,7 +68,7 @@ func yamlNode(n *manifest.Node) *yaml.Node {
 // might not take as text. The encoder sees to the rest of the syntax.
 func textNode(s string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-	_, isSwitch := parseBool(s)
+	_, isSwitch := manifest.ParseBool(s)
 	switch {
 	case strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }):
 		n.Style = yaml.DoubleQuotedStyle

@@ -29,7 +29,7 @@ func (d *decoder) scalar(n *manifest.Node, v reflect.Value, path string, tag ref
 	case v.Kind() == reflect.String:
 		d.failf(path, "this must be text, but is %s", found)
 	case v.Kind() == reflect.Bool:
-		on, ok := parseBool(text)
+		on, ok := manifest.ParseBool(text)
 		if v.SetBool(on); !ok {
 			d.failf(path, "this must be true or false, but is %s", found)
 		}
@@ -72,16 +72,6 @@ func isScalar(n *manifest.Node) bool {
 		return false
 	}
 	return true
-}
-
-func parseBool(text string) (on, ok bool) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "y", "on":
-		return true, true
-	case "false", "no", "n", "off":
-		return false, true
-	}
-	return false, false
 }
 
 // text applies the tags that the package's comment lists.

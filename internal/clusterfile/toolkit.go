@@ -69,7 +69,7 @@ func (d *decoder) toolkitKey(n *manifest.Node, path string) bool {
 	if i < 0 {
 		return false
 	}
-	on, isSwitch := parseBool(n.Text)
+	on, isSwitch := manifest.ParseBool(n.Text)
 	switch k := keys[i]; {
 	case k.meaning != "":
 		d.toolkit[path] = n

@@ -1,6 +1,9 @@
 package manifest
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Position is a line and a column, each counted from 1. JSON has no columns.
 type Position struct{ Line, Column int }
@@ -80,4 +83,15 @@ func (p *place) tree(value any) *Node {
 		}
 	}
 	return n
+}
+
+// ParseBool reads a switch in any of its spellings.
+func ParseBool(text string) (on, ok bool) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "y", "on":
+		return true, true
+	case "false", "no", "n", "off":
+		return false, true
+	}
+	return false, false
 }
