@@ -57,6 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.planCommand(),
 		a.applyCommand(),
 		a.renderCommand(),
+		a.importCommand(),
 		a.schemaCommand(),
 		a.demoCommand(),
 		a.clusterCommand(),
