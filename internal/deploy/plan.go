@@ -136,6 +136,9 @@ func (p *planner) place(ctx context.Context) error {
 	for _, r := range p.releases {
 		all = slices.Concat(all, r.CRDs, r.Objects, r.Hooks)
 	}
+	if len(all) > 0 {
+		all = append(all, namespaceNamed("default")) // An entry's namespace implies one, although no manifest has it.
+	}
 	p.kinds = newKinds(p.client, all)
 	if err := p.kinds.learn(ctx, all); err != nil {
 		return err
