@@ -1,11 +1,12 @@
 // Package clusterfile reads and writes the cluster file.
 //
 // The file's keys are the json tags of spec.Cluster, so a new field needs no
-// change here. Four more tags say how a text field is read:
+// change here. Other tags say how a value is read:
 //
 //	path:"true"     a relative path starts at the file's folder
 //	release:"true"  0.17.8 means v0.17.8
 //	enum:"a-b,c"    letter case, hyphens and underscores do not matter
+//	nonzero:"true"  0 is refused, since in the spec it stands for a key that is absent
 //	list:"true"     a list is read as its entries with commas between them
 package clusterfile
 

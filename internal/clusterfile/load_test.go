@@ -164,6 +164,7 @@ name: Research
 		{"nothing like a key", header + "system_pool: {colour: red}", "2:15: system_pool.colour: unknown key; the keys here are machine_type, nodes"},
 		{"shapes", header + "pools: {name: a}\nteams: [vision, null]\npathways: maybe",
 			"2:1: pools: this must be a list\n3:9: teams[0]: this must hold keys and values\n3:17: teams[1]: this entry of the list is empty\n4:11: pathways: this must be true or false"},
+		{"none, which is not the default", header + "pools: [{name: a, type: v6e-4, slices: 0}]", "2:40: pools[0].slices: this must be at least 1"},
 		{"fraction", header + "system_pool: {nodes: 2.5}", `2:22: system_pool.nodes: this must be a whole number, but is "2.5"`},
 		{"empty", "# nothing\n", " the file is empty"},
 		{"a list", "- name: a", "1:1: a cluster file holds keys and values"},

@@ -60,7 +60,11 @@ func (f *File) locate(err error) (found []mistake, only bool) {
 	}
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
 		for _, p := range problems {
-			if p.Path == "" || p.Where != "" {
+			// Text that is written in the file, such as a manifest, is known by its key and a line within it.
+			key, _, _ := strings.Cut(p.Where, ":")
+			if at, inline := f.places[key]; inline && strings.Contains(key, "[") {
+				found = append(found, f.mistake(at, p.Where, p.Message))
+			} else if p.Path == "" || p.Where != "" {
 				found = append(found, mistake{Problem: p})
 			} else if at, follows := f.find(p.Path); !follows {
 				found = append(found, f.mistake(at, p.Path, p.Message))

@@ -39,6 +39,8 @@ func (d *decoder) scalar(n *manifest.Node, v reflect.Value, path string, tag ref
 		if v.SetInt(i); err != nil {
 			v.SetZero()
 			d.failf(path, "this must be a whole number, but is %s", found)
+		} else if i == 0 && tag.Get("nonzero") == "true" {
+			d.failf(path, "this must be at least 1, or be left out")
 		}
 	default:
 		if json.Unmarshal([]byte(text), v.Addr().Interface()) != nil {

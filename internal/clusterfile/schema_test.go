@@ -92,6 +92,9 @@ func refine(s *jsonschema.Schema, t reflect.Type) {
 				one := &jsonschema.Schema{Type: p.Type, Enum: p.Enum}
 				p.Type, p.Enum, p.AnyOf = "", nil, []*jsonschema.Schema{one, {Type: "array", Items: one}}
 			}
+			if f.Tag.Get("nonzero") == "true" {
+				p.Minimum = "1"
+			}
 			if !strings.Contains(f.Tag.Get("json"), ",omit") && f.Type.Kind() != reflect.Bool {
 				s.Required = append(s.Required, f.key)
 			}

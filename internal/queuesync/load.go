@@ -55,7 +55,9 @@ func asProblems(err error) error {
 	for pending := []error{err}; len(pending) > 0; pending = pending[1:] {
 		if joined, ok := pending[0].(interface{ Unwrap() []error }); ok {
 			pending = append(pending, joined.Unwrap()...)
-		} else if mistake, ok := errors.AsType[*manifest.Error](pending[0]); ok {
+		} else if mistake, ok := errors.AsType[*manifest.Error](pending[0]); ok && mistake.Origin.Line == 0 {
+			problems.Addf("kueue.config_path", "%v", mistake)
+		} else if ok {
 			problems = append(problems, spec.Problem{Where: mistake.Origin.String(), Message: mistake.Err.Error()})
 		} else {
 			return err

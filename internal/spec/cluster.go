@@ -66,7 +66,7 @@ type SystemPool struct {
 	// MachineType is a Compute Engine machine type. The default is e2-standard-16.
 	MachineType string `json:"machine_type,omitempty"`
 	// Nodes is the size to start at. The pool autoscales from there.
-	Nodes int `json:"nodes,omitempty"`
+	Nodes int `json:"nodes,omitempty" nonzero:"true"`
 	// Raw holds fields of GKE's NodePool, as its v1beta1 API spells them. They are merged over slipway's request.
 	Raw Raw `json:"raw,omitempty"`
 }

@@ -25,9 +25,9 @@ type Pool struct {
 	// Type is a name from `slipway accelerators`, or any CPU machine type and a number of machines, as in c3-standard-22-3.
 	Type string `json:"type"`
 	// Slices is how many slices of a TPU or CPU type there are.
-	Slices int `json:"slices,omitempty"`
+	Slices int `json:"slices,omitempty" nonzero:"true"`
 	// Nodes is how many machines of a GPU type there are; with flex-start, the most there may be.
-	Nodes int `json:"nodes,omitempty"`
+	Nodes int `json:"nodes,omitempty" nonzero:"true"`
 	// MinNodes lets GKE scale each node pool between this many machines and its full size.
 	MinNodes *int `json:"min_nodes,omitempty"`
 	// Capacity is how the machines are bought. Of a list, the next is tried when one runs out.
