@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -38,11 +39,7 @@ type footprint struct {
 func (s *Server) forget(cl *cluster) {
 	delete(s.clusters, cl.ref)
 	for _, r := range cl.made.ranges {
-		if it := s.subnets.items[r.subnet]; it != nil {
-			it.value.SecondaryIpRanges = slices.DeleteFunc(it.value.SecondaryIpRanges,
-				func(other *compute.SubnetworkSecondaryRange) bool { return other.RangeName == r.name })
-			it.value.Fingerprint = newEtag()
-		}
+		s.removeRange(r)
 	}
 	for _, k := range cl.made.subnets {
 		delete(s.subnets.items, k)
@@ -127,9 +124,10 @@ func (s *Server) makeSubnet(cl *cluster) error {
 	return nil
 }
 
-// ownName is the name of something that GKE makes for the cluster.
+// ownName is the name of something that GKE makes for the cluster. It is the
+// same in every sandbox, so that two sandboxes' clusters can be compared.
 func (cl *cluster) ownName(what string) string {
-	return fmt.Sprintf("gke-%.30s-%s-%.8s", cl.ref.Name, what, cl.spec.Id)
+	return fmt.Sprintf("gke-%.30s-%s-%.4x", cl.ref.Name, what, sha256.Sum256([]byte(cl.ref.path())))
 }
 
 func (s *Server) fillRanges(cl *cluster) (err error) {
@@ -185,6 +183,13 @@ func (s *Server) addRange(cl *cluster, field, name, given string) (string, error
 	subnet.SecondaryIpRanges = append(subnet.SecondaryIpRanges, &compute.SubnetworkSecondaryRange{RangeName: name, IpCidrRange: block.String()})
 	subnet.Fingerprint, cl.made.ranges = newEtag(), append(cl.made.ranges, rangeRef{cl.nic.subnet, name})
 	return block.String(), nil
+}
+
+func (s *Server) removeRange(r rangeRef) {
+	subnet := s.subnets.items[r.subnet].value // a subnet outlives the clusters in it
+	subnet.SecondaryIpRanges = slices.DeleteFunc(subnet.SecondaryIpRanges,
+		func(other *compute.SubnetworkSecondaryRange) bool { return other.RangeName == r.name })
+	subnet.Fingerprint = newEtag()
 }
 
 // chooseRange turns a size such as "/14" into a range that is free in the cluster's network, and checks one given in full.

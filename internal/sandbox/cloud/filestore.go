@@ -65,13 +65,13 @@ func checkFilestore(k key, in *file.Instance) error {
 		}
 		return invalidField("instance.file_shares.capacity_gb", share.CapacityGb, "Tier %s takes %d to %d GiB in steps of %d.", in.Tier, band[0], band[1], band[2])
 	}
-	return cmp.Or(checkName("instance_id", k.name, maxComputeName), checkResourceLabels("instance.labels", in.Labels))
+	return checkName("instance_id", k.name, maxComputeName)
 }
 
 func (s *Server) createFilestore(c *call) (any, error) {
 	k, in := c.at(), &file.Instance{}
 	k.name = c.query.Get("instanceId")
-	if err := c.decode(in); err != nil {
+	if err := c.decodeLabelled(in, "instance"); err != nil {
 		return nil, err
 	}
 	if err := checkFilestore(k, in); err != nil {

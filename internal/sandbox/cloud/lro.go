@@ -60,6 +60,15 @@ func (c *call) at() key {
 
 func (k key) parent() string { return "projects/" + k.project + "/locations/" + k.location }
 
+// decodeLabelled reads a new resource, and checks its labels.
+func (c *call) decodeLabelled(resource any, field string) error {
+	var sent struct{ Labels map[string]string }
+	if err := c.decode(resource, &sent); err != nil {
+		return err
+	}
+	return checkResourceLabels(field+".labels", sent.Labels)
+}
+
 // listIn answers a list call of one of the newer services, whose items go in the given field.
 func listIn[T any](c *call, field string, all map[key]T) (any, error) {
 	if c.query.Get("filter") != "" || c.query.Get("orderBy") != "" {

@@ -9,6 +9,8 @@ import (
 
 	compute "google.golang.org/api/compute/v1"
 	container "google.golang.org/api/container/v1beta1"
+
+	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
 )
 
 func rdmaNetwork(name, zone string) *compute.Network {
@@ -201,6 +203,15 @@ func TestWhatGKEMakesGoesWithItsCluster(t *testing.T) {
 		return fmt.Sprint(len(must(w.compute.Networks.List(project).Do()).Items), len(ranges))
 	}
 	equal(t, "networks and ranges", counts(), "3 1")
+
+	own := attached("n2-standard-8")
+	own.Name, own.NetworkConfig = "own", &container.NodeNetworkConfig{CreatePodRange: true, PodRange: "own"}
+	equal(t, "Inject", w.Inject(cloud.Fault{Kind: cloud.Quota}), nil)
+	wantRefusal(t, errorOf(w.createPool(own)), http.StatusForbidden, "quota")
+	w.succeeds(w.createPool(own))
+	equal(t, "with a pool's own range", counts(), "3 2")
+	w.succeeds(w.pools.Delete(poolPath("own")).Do())
+	equal(t, "after that pool", counts(), "3 1")
 	w.succeeds(w.clusters.Delete(demo).Do())
 	equal(t, "networks and ranges", counts(), "1 0")
 }

@@ -125,6 +125,16 @@ func (s *Server) fillPodRange(p *pool) (err error) {
 	return err
 }
 
+// disconnectPool removes the pod range that GKE made for a pool which is gone, unless another pool has joined it.
+func (s *Server) disconnectPool(p *pool) {
+	config, made := p.Spec.NetworkConfig, &p.cluster.made
+	r := rangeRef{p.cluster.nic.subnet, config.PodRange}
+	if config.CreatePodRange && s.rangeUser(r) == "" {
+		s.removeRange(r)
+		made.ranges = slices.DeleteFunc(made.ranges, func(other rangeRef) bool { return other == r })
+	}
+}
+
 // makeAcceleratorNetworks does what the profile "auto" asks: GKE makes a subnet for
 // each of the machine's interfaces. A cluster's pools share them. The names are the sandbox's own.
 func (s *Server) makeAcceleratorNetworks(p *pool) {

@@ -89,11 +89,12 @@ func (s *Server) addPool(c *call, cl *cluster, spec *container.NodePool) (any, e
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkAutoUpgrade(p), s.admitChange(cl, spec.Name)); err != nil {
-		return nil, err
+	var work build
+	if err = cmp.Or(checkAutoUpgrade(p), s.admitChange(cl, spec.Name)); err == nil {
+		work, err = s.prepare(c, p, p)
 	}
-	work, err := s.prepare(c, p, p)
 	if err != nil {
+		s.disconnectPool(p)
 		return nil, err
 	}
 	cl.pools = append(cl.pools, p)
@@ -182,5 +183,6 @@ func (s *Server) deletePool(c *call, p *pool) (any, error) {
 			return
 		}
 		cl.pools = slices.DeleteFunc(cl.pools, func(other *pool) bool { return other == p })
+		s.disconnectPool(p)
 	}), nil
 }

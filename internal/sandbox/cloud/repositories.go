@@ -22,7 +22,7 @@ func gcrLocation(name string) string {
 func (s *Server) createRepository(c *call) (any, error) {
 	k, repo := c.at(), &registry.Repository{}
 	k.name = c.query.Get("repositoryId")
-	if err := cmp.Or(c.decode(repo), checkResourceLabels("repository.labels", repo.Labels)); err != nil {
+	if err := c.decodeLabelled(repo, "repository"); err != nil {
 		return nil, err
 	}
 	switch gcr := gcrLocation(k.name); {

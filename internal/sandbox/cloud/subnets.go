@@ -158,7 +158,7 @@ func secondaryRange(subnet *compute.Subnetwork, name string) *compute.Subnetwork
 	return nil
 }
 
-// checkRangesKept refuses a patch that resizes a secondary range, or removes one that pods use.
+// checkRangesKept refuses a patch that resizes a secondary range, or removes one that a cluster uses.
 func (s *Server) checkRangesKept(k key, next *compute.Subnetwork) error {
 	old := s.subnets.items[k]
 	if old == nil {
@@ -166,7 +166,7 @@ func (s *Server) checkRangesKept(k key, next *compute.Subnetwork) error {
 	}
 	for _, r := range old.value.SecondaryIpRanges {
 		kept := secondaryRange(next, r.RangeName)
-		user := s.groupUsing(func(p *pool) bool { return slices.Contains(p.ranges, rangeRef{k, r.RangeName}) })
+		user := s.rangeUser(rangeRef{k, r.RangeName})
 		switch {
 		case kept == nil && user != "":
 			return inUse("subnetwork", k.path(subnetCollection), user)
@@ -175,6 +175,16 @@ func (s *Server) checkRangesKept(k key, next *compute.Subnetwork) error {
 		}
 	}
 	return nil
+}
+
+func (s *Server) rangeUser(r rangeRef) string {
+	return cmp.Or(
+		s.groupUsing(func(p *pool) bool { return slices.Contains(p.ranges, r) }),
+		s.clusterUsing(func(cl *cluster) bool {
+			own := cl.spec.IpAllocationPolicy
+			return cl.nic.subnet == r.subnet && (r.name == own.ClusterSecondaryRangeName || r.name == own.ServicesSecondaryRangeName)
+		}),
+	)
 }
 
 func (s *Server) subnetUser(k key) string {

@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"sync"
@@ -45,7 +44,7 @@ func vertexParent(k key) string {
 // createTensorboard makes a new one each time: the server picks the id, and display names may repeat.
 func (s *Server) createTensorboard(c *call) (any, error) {
 	k, board := c.at(), &tensorboard{experiments: map[string]*vertexResource{}}
-	if err := cmp.Or(c.decode(board), checkResourceLabels("tensorboard.labels", board.Labels)); err != nil {
+	if err := c.decodeLabelled(board, "tensorboard"); err != nil {
 		return nil, err
 	}
 	if n := len([]rune(board.DisplayName)); n == 0 || n > 128 {
@@ -94,7 +93,7 @@ func (s *Server) deleteTensorboard(c *call, _ *tensorboard) (any, error) {
 
 func createExperiment(c *call, board *tensorboard) (any, error) {
 	id, experiment := c.query.Get("tensorboardExperimentId"), &vertexResource{}
-	switch err := cmp.Or(c.decode(experiment), checkResourceLabels("tensorboard_experiment.labels", experiment.Labels)); {
+	switch err := c.decodeLabelled(experiment, "tensorboard_experiment"); {
 	case err != nil:
 		return nil, err
 	case !isExperimentID(id):
