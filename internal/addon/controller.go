@@ -25,10 +25,9 @@ type controller struct {
 	sizes []size
 	// probe returns an object whose creation passes through the controller's webhooks.
 	probe func(version string) *unstructured.Unstructured
-	// tune adapts the manager's settings to the release, and returns what it had to leave out. It may be nil.
-	tune func(s *settings, from, to string) (dropped []string)
-	// convert renames an object's fields as it leaves an API version that had no conversion webhook. It may be nil.
-	convert func(obj *unstructured.Unstructured)
+	// tune translates the cluster's settings for a release of another line. It may be nil.
+	tune    func(*carryover)
+	renamed renamer
 }
 
 func namespaceOf(key string) string { return key + "-system" }

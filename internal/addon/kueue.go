@@ -7,7 +7,11 @@ import (
 	"github.com/slipway-dev/slipway/internal/kube"
 )
 
-const kueueKey = "kueue"
+const (
+	kueueKey = "kueue"
+	// shipsFlowControl is the one release whose manifest holds flow-control objects, which broke its installation on GKE.
+	shipsFlowControl = "v0.12.0"
+)
 
 func kueue() controller {
 	return controller{
@@ -21,7 +25,9 @@ func kueue() controller {
 			{nodes: 512, cpu: "2", memory: "8Gi", memoryLimit: "16Gi"},
 			{cpu: "4", memory: "24Gi", memoryLimit: "32Gi"},
 		},
-		probe: kueueProbe,
+		probe:   kueueProbe,
+		tune:    tuneKueue,
+		renamed: renamer{"Cohort": {"parent": "parentName"}},
 	}
 }
 

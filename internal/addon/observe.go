@@ -55,9 +55,7 @@ func (c controller) observe(ctx context.Context, client *kube.Client) (installed
 		return found, err
 	}
 	d := found.deployment
-	_, tag := splitImage(manager(d).Image)
-	found.version = cmp.Or(canonical(tag), canonical(d.Labels["app.kubernetes.io/version"]))
-	found.owner = ownerOf(d.ObjectMeta)
+	found.version, found.owner = versionOf(d), ownerOf(d.ObjectMeta)
 	if found.owner == "" && (d.Namespace != c.namespace() || d.Name != c.deploymentName()) {
 		found.owner = "whoever made Deployment " + d.Namespace + "/" + d.Name
 	}
@@ -84,6 +82,11 @@ func (c controller) findDeployment(ctx context.Context, client *kube.Client) (*a
 func manager(d *appsv1.Deployment) *corev1.Container {
 	containers := d.Spec.Template.Spec.Containers
 	return &containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
+}
+
+func versionOf(d *appsv1.Deployment) string {
+	_, tag := splitImage(manager(d).Image)
+	return cmp.Or(canonical(tag), canonical(d.Labels["app.kubernetes.io/version"]))
 }
 
 func splitImage(image string) (repository, tag string) {

@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,8 +20,8 @@ import (
 // release is a release manifest, sorted by when each part is written.
 type release struct {
 	version    string
-	namespace  kube.Want
-	crds       []kube.Want
+	home       kube.Want
+	crds       []crd
 	config     *unstructured.Unstructured
 	deployment *appsv1.Deployment
 	// hooks send the API server's traffic to the Deployment, and break it while nothing answers.
@@ -46,9 +47,13 @@ func (c controller) sort(version string, objects []manifest.Object) (*release, e
 		obj := o.Unstructured
 		switch kind := obj.GetKind(); {
 		case kind == "Namespace":
-			r.namespace = kube.Default(obj)
+			r.home = kube.Default(obj)
 		case kind == "CustomResourceDefinition":
-			r.crds = append(r.crds, kube.Stated(obj))
+			definition, err := newCRD(obj)
+			if err != nil {
+				return nil, err
+			}
+			r.crds = append(r.crds, definition)
 		case kind == "ConfigMap" && obj.GetName() == c.configName():
 			r.config = obj
 		case kind == "Deployment" && obj.GetName() == c.deploymentName():
@@ -63,19 +68,16 @@ func (c controller) sort(version string, objects []manifest.Object) (*release, e
 			r.hooks = append(r.hooks, want)
 		case kind == "APIService":
 			r.hooks = append(r.hooks, kube.Stated(obj))
-		case obj.GroupVersionKind().Group == flowControlGroup:
-			// Only Kueue v0.12.0 ships these, and GKE refuses them.
+		case obj.GroupVersionKind().Group == flowcontrolv1.GroupName: // See shipsFlowControl.
 		default:
 			r.rest = append(r.rest, kube.Stated(obj))
 		}
 	}
-	if r.namespace.Unstructured == nil || r.config == nil || r.deployment == nil || len(r.deployment.Spec.Template.Spec.Containers) == 0 {
+	if r.home.Unstructured == nil || r.config == nil || r.deployment == nil || len(r.deployment.Spec.Template.Spec.Containers) == 0 {
 		return nil, fmt.Errorf("it lacks Namespace %s, ConfigMap %s or Deployment %s", c.namespace(), c.configName(), c.deploymentName())
 	}
 	return r, nil
 }
-
-const flowControlGroup = "flowcontrol.apiserver.k8s.io"
 
 func isWebhookConfiguration(obj *unstructured.Unstructured) bool {
 	return slices.Contains([]string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}, obj.GetKind())
