@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -44,29 +43,4 @@ func (c controller) findLeftovers(ctx context.Context, client *kube.Client, r *r
 		}
 	}
 	return found, nil
-}
-
-// trimWebhooks removes from a live configuration the webhooks that the release no longer serves, and those on
-// the resources whose objects are about to be moved, which the old controller may not be up to answer.
-// The rest stay, so that no job gets past the queue meanwhile.
-func trimWebhooks(ctx context.Context, client *kube.Client, want *unstructured.Unstructured, moving []string) error {
-	wanted, err := webhooks(want)
-	if err != nil {
-		return err
-	}
-	return client.Edit(ctx, want, func(live *unstructured.Unstructured) (bool, error) {
-		config, err := webhooks(live)
-		if err != nil {
-			return false, err
-		}
-		count := len(config.Webhooks)
-		config.Webhooks = slices.DeleteFunc(config.Webhooks, func(hook admissionv1.MutatingWebhook) bool {
-			return !slices.ContainsFunc(wanted.Webhooks, func(w admissionv1.MutatingWebhook) bool { return w.Name == hook.Name }) ||
-				slices.ContainsFunc(hook.Rules, func(rule admissionv1.RuleWithOperations) bool {
-					return slices.ContainsFunc(rule.Resources, func(name string) bool { return slices.Contains(moving, name) })
-				})
-		})
-		live.Object["webhooks"] = kube.Object(config).Object["webhooks"]
-		return len(config.Webhooks) < count, nil
-	})
 }

@@ -3,13 +3,9 @@ package addon
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -61,7 +57,7 @@ func (c controller) sort(version string, objects []manifest.Object) (*release, e
 				return nil, err
 			}
 		case isWebhookConfiguration(obj):
-			want, err := exempt(obj, namespaceOf(c.peer))
+			want, err := c.wantWebhooks(obj)
 			if err != nil {
 				return nil, err
 			}
@@ -77,36 +73,4 @@ func (c controller) sort(version string, objects []manifest.Object) (*release, e
 		return nil, fmt.Errorf("it lacks Namespace %s, ConfigMap %s or Deployment %s", c.namespace(), c.configName(), c.deploymentName())
 	}
 	return r, nil
-}
-
-func isWebhookConfiguration(obj *unstructured.Unstructured) bool {
-	return slices.Contains([]string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}, obj.GetKind())
-}
-
-// webhooks reads either kind of webhook configuration. A mutating webhook has every field of a validating one.
-func webhooks(obj *unstructured.Unstructured) (*admissionv1.MutatingWebhookConfiguration, error) {
-	var config admissionv1.MutatingWebhookConfiguration
-	return &config, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &config)
-}
-
-// exempt keeps a configuration's webhooks out of a namespace. Kueue's see every pod and Deployment,
-// and fail closed, so the other controller could otherwise start only once this one had.
-func exempt(obj *unstructured.Unstructured, namespace string) (kube.Want, error) {
-	config, err := webhooks(obj)
-	if err != nil {
-		return kube.Want{}, err
-	}
-	var defaults []string
-	for i := range config.Webhooks {
-		hook := &config.Webhooks[i]
-		if hook.NamespaceSelector == nil {
-			hook.NamespaceSelector = &metav1.LabelSelector{}
-		}
-		hook.NamespaceSelector.MatchExpressions = append(hook.NamespaceSelector.MatchExpressions,
-			metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{namespace}})
-		for _, field := range []string{"namespaceSelector", "objectSelector", "failurePolicy"} {
-			defaults = append(defaults, fmt.Sprintf(".webhooks[name=%q].%s", hook.Name, field))
-		}
-	}
-	return kube.Want{Unstructured: kube.Object(config), Defaults: defaults}, nil
 }

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,6 +17,14 @@ func (in *installation) prepare(ctx context.Context) error {
 	client := in.cluster.Client()
 	if err := client.Apply(ctx, []kube.Want{in.home}); err != nil {
 		return err
+	}
+	if in.previous != nil {
+		// The old controller cannot work with the new CRDs, so first learn whether a policy would refuse its successor.
+		trial := kube.Object(in.deployment)
+		trial.SetName(probeName)
+		if err := client.Probe(ctx, trial); err != nil {
+			return fmt.Errorf("the cluster would refuse the new Deployment, so %s is left as it was: %w", in.Name, err)
+		}
 	}
 	begun := record{Version: in.version}
 	if in.replaces() {
@@ -52,14 +61,14 @@ func (in *installation) makeWay(ctx context.Context, client *kube.Client) error 
 		return nil
 	}
 	for _, w := range slices.Concat(in.hooks, in.rest) {
-		if isWebhookConfiguration(w.Unstructured) {
-			if err := trimWebhooks(ctx, client, w.Unstructured, moving); err != nil {
-				return err
-			}
-		}
 		// Other kinds have no lists that an apply merges, so it replaces all that matters in them.
 		if isWebhookConfiguration(w.Unstructured) || w.GetKind() == "Service" {
 			if err := in.adopt(ctx, client, w); err != nil {
+				return err
+			}
+		}
+		if isWebhookConfiguration(w.Unstructured) {
+			if err := in.trimWebhooks(ctx, client, w.Unstructured, moving); err != nil {
 				return err
 			}
 		}
