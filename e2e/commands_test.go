@@ -3,13 +3,17 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 // commands are what scripts can say beyond testscript's own commands.
@@ -26,6 +30,15 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"runs":         runsCommand,
 		"threejobs":    threeJobsCommand,
 	}
+}
+
+// condition answers [reference], which holds where the folder $REFERENCE exists.
+func condition(name string) (bool, error) {
+	if name != "reference" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	_, err := os.Stat(filepath.Join(testkit.Root(), "..", "shared", "reference"))
+	return err == nil, nil
 }
 
 // sandbox [FLAGS] starts a sandbox and aims the rest of the script at it.

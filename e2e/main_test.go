@@ -37,6 +37,7 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 		Dir:                dir,
 		RequireUniqueNames: true,
 		Cmds:               commands(),
+		Condition:          condition,
 		Setup: func(env *testscript.Env) error {
 			vars := environment(t, env.WorkDir)
 			env.Vars = append(env.Vars, vars...)
