@@ -124,6 +124,12 @@ func (im *importer) settleZone(home *module) {
 	if !c.MustExist {
 		im.placeIn(home.input("system_node_pool_zones"))
 	}
+	// Even a pool that is left behind says where the cluster is meant to be.
+	for _, m := range im.modules {
+		if c.Zone == "" && m.kind() == nodePoolModule && im.attempt(func() { m.input("zones").texts() }) == nil {
+			im.placeIn(m.input("zones"))
+		}
+	}
 	switch {
 	case im.origins["zone"] != nil:
 		home.input("zone").agrees(c.Zone)

@@ -70,7 +70,9 @@ func (im *importer) carryAccess(m *module) {
 	c.MasterGlobalAccess = m.input("enable_master_global_access").toggle()
 	c.AuthorizedNetworks = []string{}
 	for _, network := range im.from("authorized_networks", m.input("master_authorized_networks")).items() {
-		c.AuthorizedNetworks = append(c.AuthorizedNetworks, strings.TrimSpace(network.get("cidr_block").text()))
+		if cidr := network.get("cidr_block"); cidr.known() {
+			c.AuthorizedNetworks = append(c.AuthorizedNetworks, strings.TrimSpace(cidr.text()))
+		}
 	}
 	c.Network = im.resourceName(im.from("network", m.input("network_id")))
 	c.Subnetwork = im.resourceName(im.from("subnetwork", m.input("subnetwork_self_link")))

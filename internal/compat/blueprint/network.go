@@ -47,16 +47,16 @@ func (m *module) networks() []spec.Network {
 	attachments := m.attachments()
 	switch m.kind() {
 	case vpcModule:
-		whole := m.input("network_address_range").textOr(networkRange)
-		network := m.vpc(attachments[0].Network, whole)
-		network.Subnets = m.subnets(attachments[0].Subnetwork, whole)
+		addresses := m.input("network_address_range").textOr(networkRange)
+		network := m.vpc(attachments[0].Network, addresses)
+		network.Subnets = m.subnets(attachments[0].Subnetwork, addresses)
 		return []spec.Network{network}
 	case multiVPCModule:
-		whole := m.input("global_ip_address_range").textOr("172.16.0.0/12")
-		parsed, _ := netip.ParsePrefix(whole) // cut says what is wrong with it
+		addresses := m.input("global_ip_address_range").textOr("172.16.0.0/12")
+		parsed, _ := netip.ParsePrefix(addresses) // cut says what is wrong with it
 		var networks []spec.Network
 		for i, a := range attachments {
-			part := m.cut("cidrsubnet", whole, m.input("subnetwork_cidr_suffix").number(16)-parsed.Bits(), i)[0]
+			part := m.cut("cidrsubnet", addresses, m.input("subnetwork_cidr_suffix").number(16)-parsed.Bits(), i)[0]
 			network := m.vpc(a.Network, part)
 			network.Subnets = []spec.Subnet{{Name: a.Subnetwork, Range: part}}
 			networks = append(networks, network)
@@ -88,9 +88,9 @@ func (m *module) vpc(name, addresses string) spec.Network {
 	network := m.network(name)
 	router, nat := m.input("enable_cloud_router").onOr(true), m.input("enable_cloud_nat").onOr(true)
 	network.NAT = router && nat
-	allow := func(suffix string, ranges []string, traffic ...string) {
-		if len(ranges) > 0 && len(traffic) > 0 {
-			network.FirewallRules = append(network.FirewallRules, spec.FirewallRule{Name: name + "-fw-allow-" + suffix, Ranges: ranges, Allow: traffic})
+	allow := func(suffix string, ranges []string, what ...string) {
+		if len(ranges) > 0 && len(what) > 0 {
+			network.FirewallRules = append(network.FirewallRules, spec.FirewallRule{Name: name + "-fw-allow-" + suffix, Ranges: ranges, Allow: what})
 		}
 	}
 	for _, v := range m.input("firewall_rules").items() {
@@ -162,6 +162,10 @@ func (m *module) subnets(primary, addresses string) []spec.Subnet {
 		}
 		if region := m.input("region").text(); v.get("subnet_region").textOr(region) != region && len(subnets) > 0 {
 			v.leave("it is not in the cluster's region")
+			continue
+		}
+		if !v.get("purpose").agrees("PRIVATE") && len(subnets) > 0 {
+			v.leave("a cluster file's subnets are for nodes, and have no other purpose")
 			continue
 		}
 		s.SecondaryRanges = m.secondaryRanges(s.Name)

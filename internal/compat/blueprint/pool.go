@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,33 +18,49 @@ const (
 	poolMaxNodes    = 1000
 )
 
-// maxPoolName leaves room for the numbers that tell a pool's copies and slices apart.
-const maxPoolName = spec.MaxGKEName - len("-999")
+const (
+	// maxPoolName leaves room for the number that tells a pool's slices apart.
+	maxPoolName = spec.MaxGKEName - len("-999")
+	// maxGPUCopies bounds the entries that one module makes in the cluster file.
+	maxGPUCopies = 1000
+)
 
 func (im *importer) carryPool(m *module) {
-	var p spec.Pool
-	m.readCapacity(&p)
-	shape, found := m.shape()
-	nodes := m.readSize(&p, shape)
-	copies := max(m.input("num_slices").number(1), m.input("num_node_pools").number(1))
-	switch {
-	case !found:
+	var shape catalog.Shape
+	var found bool
+	if im.attempt(func() { shape, found = m.shape() }) == nil && !found {
 		m.entry.leave("slipway has no type for %s; `slipway accelerators` lists those that it has", strings.TrimSpace(m.machineType()+" "+m.tpuTopology()))
+		return
+	}
+	var p spec.Pool
+	var nodes, copies int
+	err := im.attempt(func() {
+		shape, _ = m.shape()
+		m.readCapacity(&p)
+		nodes, copies = m.readSize(&p, shape), max(m.input("num_slices").number(1), m.input("num_node_pools").number(1))
+	})
+	switch output, isUnknowable := errors.AsType[unknowable](err); {
+	case isUnknowable:
+		m.entry.leave("%v", output)
+	case err != nil:
+		// The rest is read too, so that one run names every empty variable.
+		im.fail(err)
+		m.carried, copies = true, 1
 	case shape.Kind == catalog.CPU && len(m.input("guest_accelerator").items()) > 0:
 		m.entry.leave("slipway has no type for GPUs that are attached to %s", shape.MachineType)
 	case shape.Kind == catalog.CPU && p.Capacity == spec.Flex:
 		m.entry.leave("slipway has flex-start only for TPUs and GPUs")
 	case nodes == 0 || copies == 0:
 		m.entry.leave("it has no nodes")
-	case max(nodes, copies) > spec.MaxPoolNodes && !shape.MultiHost():
-		m.entry.failf("GKE allows at most %d nodes in a pool, and slipway as many copies of one", spec.MaxPoolNodes)
+	case shape.Kind == catalog.GPU && copies > maxGPUCopies:
+		m.entry.failf("%d copies of a pool are more than the limit of %d", copies, maxGPUCopies)
 	default:
 		m.carried = true
 	}
-	im.placeIn(m.input("zones"))
 	if !m.carried {
 		return
 	}
+	im.placeIn(m.input("zones"))
 	p.Name, p.Type = m.poolName(), shape.Name
 	im.carryPoolSettings(m, &p, shape)
 	switch shape.Kind {
@@ -141,7 +158,9 @@ func (m *module) readCapacity(p *spec.Pool) {
 func (m *module) readSize(p *spec.Pool, shape catalog.Shape) int {
 	static := m.input("static_node_count")
 	least, most := m.input("autoscaling_min_node_count"), m.input("autoscaling_max_node_count")
-	if !least.given() && !most.given() {
+	if least.given() || most.given() {
+		m.input("autoscaling_total_min_nodes").agrees(0)
+	} else {
 		least, most = m.input("autoscaling_total_min_nodes"), m.input("autoscaling_total_max_nodes")
 	}
 	var nodes int
@@ -154,6 +173,9 @@ func (m *module) readSize(p *spec.Pool, shape catalog.Shape) int {
 			}
 		}
 	case static.known():
+		for _, v := range []*value{least, most, m.input("initial_node_count")} {
+			v.leave("static_node_count takes its place")
+		}
 		return static.number(0)
 	case shape.Kind == catalog.TPU:
 		nodes = most.number(1)
