@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"math/big"
+	"strconv"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -54,7 +57,7 @@ type meter struct {
 // meterWork rewires the loops and interpolations of expr to a new meter.
 func meterWork(expr hclsyntax.Expression) *meter {
 	m := &meter{}
-	var loops, parts []*hclsyntax.Expression
+	var loops, parts, texts []*hclsyntax.Expression
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch node := node.(type) {
 		case *hclsyntax.ForExpr:
@@ -62,11 +65,14 @@ func meterWork(expr hclsyntax.Expression) *meter {
 			parts = append(parts, &node.ValExpr)
 		case *hclsyntax.TemplateExpr:
 			for i := range node.Parts {
-				parts = append(parts, &node.Parts[i])
+				parts, texts = append(parts, &node.Parts[i]), append(texts, &node.Parts[i])
 			}
 		}
 		return nil
 	})
+	for _, e := range texts {
+		*e = interpolated{*e}
+	}
 	for _, e := range loops {
 		*e = metered{*e, m, m.countLoop}
 	}
@@ -116,6 +122,20 @@ func (e metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	if e.meter.exceeded != nil {
 		return cty.DynamicVal, nil
+	}
+	return value, diags
+}
+
+// interpolated is a part of a template. It writes whole numbers itself, because
+// cty's search for the shortest form of a 512-bit float is most of a loop's time.
+type interpolated struct{ hclsyntax.Expression }
+
+func (e interpolated) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	value, diags := e.Expression.Value(ctx)
+	if value.IsKnown() && !value.IsNull() && value.Type() == cty.Number {
+		if n, accuracy := value.AsBigFloat().Int64(); accuracy == big.Exact && n != 0 {
+			return cty.StringVal(strconv.FormatInt(n, 10)), diags
+		}
 	}
 	return value, diags
 }
