@@ -128,8 +128,9 @@ func (d *draft) finish(queue *object, shares bool) {
 		set(queue, d.groups.encode(), "spec", "resourceGroups")
 	}
 	now.Checks = d.writeRules(queue)
-	text, _ := json.Marshal(now) // It holds only strings.
-	set(queue, string(text), "metadata", "annotations", AnnotationWritten)
+	if text, _ := json.Marshal(now); string(text) != "{}" { // Strings cannot fail to marshal.
+		set(queue, string(text), "metadata", "annotations", AnnotationWritten)
+	}
 }
 
 // settle gives a row's cells the limits that others put on them, and returns the words for the rest.

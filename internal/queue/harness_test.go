@@ -118,6 +118,7 @@ func applied(live []*object, result *Result) []*object {
 		o := w.DeepCopy()
 		if was := before.like(o); was != nil && !generated(was) {
 			was = was.DeepCopy()
+			delete(field[map[string]any](was, "metadata", "annotations"), AnnotationWritten)
 			spec := field[map[string]any](was, "spec")
 			if delete(spec, "admissionChecksStrategy"); spec["cohortName"] == teamCohort {
 				delete(spec, "cohortName")
