@@ -41,13 +41,13 @@ type recording struct {
 // differences are the fields in which slipway means to differ from xpk, by the
 // recording's name. docs/from-xpk.md gives the reason for each.
 var differences = map[string]string{
-	"":                       `resourceLabels\.(managed-by-slipway|slipway-[a-z]+)$|^policies\..*\.description$`,
+	"":                       `resourceLabels\.(managed-by-slipway|slipway-[a-z]+)$|^(policies|networks|subnetworks|firewalls)\..*\.description$|addonsConfig\.(httpLoadBalancing|horizontalPodAutoscaling)\.disabled$`,
 	"tpu-v6e-pinned-version": `default-pool\.management\.autoUpgrade$`,
 	"gpu-a100-flex":          `np-0\.autoscaling\.maxNodeCount$`,
 }
 
 // notBuilt are the recordings of xpk features that slipway refuses or lacks.
-var notBuilt = regexp.MustCompile(`autoprovisioning|csi-|custom-|gcsfuse|h100|mldiagnostics|mtc|private|ray-|super-slicing|two-reservations|workload-identity`)
+var notBuilt = regexp.MustCompile(`autoprovisioning|custom-|h100|mldiagnostics|mtc|private|ray-|super-slicing|two-reservations`)
 
 // serverOwn are the fields that differ between any two clusters.
 var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint)\b`)

@@ -48,13 +48,14 @@ listed, and asked about, first.`,
 	f.defineMachines(cmd)
 	f.defineQueues(cmd)
 	f.defineSystem(cmd)
+	f.defineDrivers(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
 	refuse(cmd, "slipway does not set this up", "adapt-from-ct", "authorized-networks", "autoprovisioning-max-chips",
 		"autoprovisioning-min-chips", "create-vertex-tensorboard", "custom-cluster-arguments", "custom-nodepool-arguments",
-		"custom-tpu-nodepool-arguments", "enable-autoprovisioning", "enable-gcpfilestore-csi-driver", "enable-gcsfuse-csi-driver",
-		"enable-legacy-lustre-port", "enable-lustre-csi-driver", "enable-master-global-access", "enable-mtc",
-		"enable-parallelstore-csi-driver", "enable-pd-csi-driver", "enable-private-endpoint", "enable-workload-identity",
+		"custom-tpu-nodepool-arguments", "enable-autoprovisioning",
+		"enable-master-global-access", "enable-mtc",
+		"enable-private-endpoint",
 		"managed-mldiagnostics", "mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key", "num-cubes", "private",
 		"private-endpoint-subnetwork", "sub-slicing", "super-slicing", "tensorboard-name", "tensorboard-region")
 
@@ -192,6 +193,9 @@ func (f *createFlags) names() map[string]string {
 		"system_pool.nodes":               "--default-pool-cpu-num-nodes",
 		"pathways":                        "--enable-pathways",
 		"pathways_machine_type":           "--pathways-gce-machine-type",
+		"workload_identity":               "--enable-workload-identity",
+		"csi_drivers.gcsfuse":             "--enable-gcsfuse-csi-driver",
+		"csi_drivers.lustre_legacy_port":  "--enable-legacy-lustre-port",
 		"teams.name":                      "--team",
 		"teams.share":                     "--team",
 		"kueue.config_path":               "--kueue-config",

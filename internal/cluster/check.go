@@ -12,6 +12,7 @@ import (
 // Check returns the mistakes that show without any I/O. byContext says that there will be no cloud call.
 func Check(c *spec.Cluster, byContext bool) spec.Problems {
 	ps := append(c.Validate(), addon.Check(c.Kueue.Controller, c.JobSet.Controller)...)
+	ps = append(ps, checkRaw(c)...)
 	if !byContext {
 		return ps
 	}
@@ -24,12 +25,18 @@ func Check(c *spec.Cluster, byContext bool) spec.Problems {
 
 // cloudKeys lists the keys that are set and that only the cloud can honour.
 func cloudKeys(c *spec.Cluster) []string {
-	return setKeys(map[string]bool{
+	keys := setKeys(map[string]bool{
+		"networks":              c.Networks != nil,
+		"cloud_nat":             c.CloudNAT != nil,
 		"pools":                 c.Pools != nil,
 		"gke_version":           c.GKEVersion != "",
 		"system_pool":           !reflect.ValueOf(c.SystemPool).IsZero(),
 		"pathways_machine_type": c.PathwaysMachineType != "",
 	})
+	for _, s := range settingsOf(c) {
+		keys = append(keys, s.key)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
 // queueKeys lists the keys that are set and that need Kueue.

@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	container "google.golang.org/api/container/v1beta1"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -75,30 +75,24 @@ func (cp controlPlane) zone(c *spec.Cluster) string {
 
 // plan returns the steps that make the cluster, and what its pools must know of it.
 func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, error) {
-	var p plan.Plan
 	if cp.live != nil {
-		if !cp.reachable() {
-			p.Add(cp.step("Finish creating cluster "+c.Name, k, func(ctx context.Context) error { return cp.cloud.Join(ctx, cp.ref, "") }))
-		}
-		h := host{multiNetworking: cp.live.NetworkConfig != nil && cp.live.NetworkConfig.EnableMultiNetworking}
-		if cp.versions != nil && slices.Contains(cp.versions.ValidNodeVersions, cp.live.CurrentMasterVersion) {
-			h.nodeVersion = cp.live.CurrentMasterVersion
-		}
-		return p, h, cp.compare(c, &p)
+		return cp.planUpdate(c, k)
 	}
-
+	var p plan.Plan
 	if cp.zone(c) == "" {
 		return p, host{}, spec.Problems{{Path: "zone", Message: "a new cluster needs the zone of its machines, such as us-east5-b"}}
 	}
+	stated := statedBy(settingsOf(c))
 	release := release{version: c.GKEVersion}
 	if cp.versions != nil {
 		var err error
-		if release, err = pickRelease(cp.versions, c.GKEVersion); err != nil {
+		if release, err = pickRelease(cp.versions, c.GKEVersion, channelOf(stated)); err != nil {
 			return p, host{}, err
 		}
 	}
-	want := clusterRequest(c, release)
+	want := clusterRequest(c, release, stated)
 	step := cp.step("Create cluster "+c.Name, k, func(ctx context.Context) error { return cp.cloud.CreateCluster(ctx, cp.ref, want) })
+	step.Needs = []plan.ID{network.SubnetID(want.Subnetwork), network.SubnetID(c.PrivateEndpointSubnetwork)}
 	system := want.NodePools[0]
 	detail := fmt.Sprintf("nodes in %s, %d x %s for the system", c.Zone, system.InitialNodeCount, system.Config.MachineType)
 	if release.version != "" {
@@ -106,7 +100,7 @@ func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, e
 	}
 	step.Changes = []plan.Change{{Action: plan.Create, Kind: "cluster", Name: c.Name, Detail: detail}}
 	p.Add(step)
-	return p, host{nodeVersion: release.version, multiNetworking: true}, nil
+	return p, host{nodeVersion: release.version, multiNetworking: want.NetworkConfig.EnableMultiNetworking, everyPool: everyPool(c)}, nil
 }
 
 // step brings the cluster up and binds its handle.
@@ -123,23 +117,4 @@ func (cp controlPlane) step(title string, k *kube.Handle, bringUp func(context.C
 		k.Bind(client)
 		return err
 	}}
-}
-
-// compare refuses the settings that an existing cluster does not have and will not be given.
-func (cp controlPlane) compare(c *spec.Cluster, p *plan.Plan) error {
-	var ps spec.Problems
-	switch have := cp.live.CurrentMasterVersion; {
-	case c.GKEVersion == "" || isVersion(have, c.GKEVersion):
-	case compareGKE(have, c.GKEVersion) > 0:
-		p.Notef("the control plane is at %s, which is newer than %s; GKE does not downgrade", have, c.GKEVersion)
-	default:
-		ps.Addf("gke_version", "cluster %s is at %s, and slipway does not upgrade clusters; use `gcloud container clusters upgrade`", c.Name, have)
-	}
-	for _, np := range cp.live.NodePools {
-		if want := c.SystemPool.MachineType; np.Name == systemPool && want != "" && np.Config.MachineType != want {
-			ps.Addf("system_pool.machine_type", "%s already exists with %s, and slipway does not replace the pool that runs the controllers; leave this setting out",
-				systemPool, np.Config.MachineType)
-		}
-	}
-	return ps.Err()
 }

@@ -80,6 +80,7 @@ func matchPools(c *spec.Cluster, live []nodePool, w wishes) (poolChanges, spec.P
 		}
 	}
 	slices.SortFunc(m.free, byName)
+	m.matchSystem()
 	m.matchPathways()
 	for i, members := range m.claim() {
 		m.matchGroup(fmt.Sprintf("pools[%d]", i), c.Pools[i], members)
@@ -146,7 +147,7 @@ func (m *matcher) misfit(want spec.Pool, p nodePool) string {
 	case spec.On(m.spec.TopologyAware) && !p.placedDensely() && canCompact(p):
 		return "it is not placed compactly, so its nodes have no topology labels"
 	}
-	return ""
+	return p.fixedField(poolFields(want.Raw))
 }
 
 func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
@@ -200,6 +201,7 @@ func rank(b bool) int {
 }
 
 func (m *matcher) keep(path string, want spec.Pool, p nodePool) {
+	p.stated = poolFields(want.Raw)
 	if want.Nodes == 0 || want.Nodes == p.nodes {
 		m.changes.keep = append(m.changes.keep, p)
 		return
@@ -207,6 +209,23 @@ func (m *matcher) keep(path string, want spec.Pool, p nodePool) {
 	r := resizing{nodePool: p, path: path, from: p.nodes}
 	r.nodes = want.Nodes
 	m.changes.resize = append(m.changes.resize, r)
+}
+
+// matchSystem refuses what would need a new system pool.
+func (m *matcher) matchSystem() {
+	const never = "%s already exists and %s; slipway does not replace the pool that runs the controllers, so leave this setting out"
+	i := slices.IndexFunc(m.free, func(p nodePool) bool { return p.name == systemPool })
+	if i < 0 {
+		return
+	}
+	p, want := &m.free[i], m.spec.SystemPool
+	if want.MachineType != "" && want.MachineType != p.machineType {
+		m.problem("system_pool.machine_type", never, systemPool, "has "+p.machineType)
+	}
+	p.stated = poolFields(want.Raw)
+	if reason := p.fixedField(p.stated); reason != "" {
+		m.problem("system_pool.raw", never, systemPool, reason)
+	}
 }
 
 func (m *matcher) matchPathways() {

@@ -194,7 +194,7 @@ func TestPickRelease(t *testing.T) {
 		"1.35.2-gke.1": {"RAPID", "1.35.2-gke.1"},
 		"1.29":         {},
 	} {
-		got, err := pickRelease(config, want)
+		got, err := pickRelease(config, want, "")
 		if diff := cmp.Diff(expected, got, cmp.AllowUnexported(release{})); diff != "" || (err != nil) != (expected == release{}) {
 			t.Errorf("%q: error %v\n%s", want, err, diff)
 		}

@@ -20,6 +20,7 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 		zone: cmp.Or(m.zone, like.zone), capacity: want.Capacity, reservation: want.Reservation,
 		maintenance: cmp.Or(want.HostMaintenance, like.maintenance, asNeeded),
 		policy:      cmp.Or(like.policy, shape.PolicyName()),
+		stated:      poolFields(want.Raw),
 	}
 	if p.capacity == "" {
 		p.capacity, p.reservation = cmp.Or(like.capacity, spec.OnDemand), like.reservation

@@ -8,6 +8,7 @@ import (
 
 	container "google.golang.org/api/container/v1beta1"
 
+	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -44,6 +45,11 @@ type nodePool struct {
 	// A pool is placed by a policy, or compactly, or densely by its reservation, or anyhow.
 	policy         string
 	compact, dense bool
+	// networks are the nodes' interfaces after the first, in order. With ownNetworks, GKE is not asked to make any.
+	networks    []spec.Attachment
+	ownNetworks bool
+	// stated is further fields of GKE's NodePool that the spec asks for.
+	stated apijson.Tree
 
 	// live is nil for a pool that is only planned.
 	live *container.NodePool
@@ -68,6 +74,11 @@ func readPool(live *container.NodePool, size int, topology string) nodePool {
 	}
 	if placement.PolicyName != "" {
 		p.policy = path.Base(placement.PolicyName)
+	}
+	if n := live.NetworkConfig; n != nil && n.AcceleratorNetworkProfile == "" {
+		for _, extra := range n.AdditionalNodeNetworkConfigs {
+			p.networks, p.ownNetworks = append(p.networks, spec.Attachment{Network: extra.Network, Subnetwork: extra.Subnetwork}), true
+		}
 	}
 	if a := live.Autoscaling; a != nil && a.Enabled {
 		p.autoscales, p.nodes = true, int(cmp.Or(a.TotalMaxNodeCount, a.MaxNodeCount*int64(len(live.Locations))))

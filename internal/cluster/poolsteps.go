@@ -89,11 +89,13 @@ func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, er
 	}
 	for _, r := range changes.resize {
 		p.Add(s.resize(r))
+		p.Add(s.update(r.nodePool)...)
 	}
 	for _, r := range changes.remove {
 		p.Add(s.remove(r))
 	}
 	for _, kept := range changes.keep {
+		p.Add(s.update(kept)...)
 		if kept.status() == "PROVISIONING" && kept.name != systemPool {
 			p.Add(s.join(kept))
 		} else if kept.broken() {

@@ -7,6 +7,7 @@ import (
 	compute "google.golang.org/api/compute/v1"
 	container "google.golang.org/api/container/v1beta1"
 
+	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -35,7 +36,8 @@ func nodeScopes(more ...string) []string {
 	return scopes(append(more, "devstorage.read_only", "logging.write", "monitoring", "service.management.readonly", "servicecontrol", "trace.append")...)
 }
 
-func clusterRequest(c *spec.Cluster, release release) *container.Cluster {
+// clusterRequest lays what the spec states over slipway's defaults.
+func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *container.Cluster {
 	labels := func() map[string]string { return map[string]string{"gke_product_type": "xpk", labelCluster: "true"} }
 	system := &container.NodePool{
 		Name:             systemPool,
@@ -53,7 +55,8 @@ func clusterRequest(c *spec.Cluster, release release) *container.Cluster {
 		system.Autoscaling.LocationPolicy = "BALANCED"
 		system.Config.OauthScopes = nodeScopes("devstorage.full_control")
 	}
-	return &container.Cluster{
+	system = apijson.Decode[container.NodePool](apijson.Of(system), everyPool(c), poolFields(c.SystemPool.Raw))
+	req := &container.Cluster{
 		Name: c.Name,
 		// Without locations, a regional cluster would spread every pool over three zones.
 		Locations:             []string{c.Zone},
@@ -68,6 +71,17 @@ func clusterRequest(c *spec.Cluster, release release) *container.Cluster {
 			DnsEndpointConfig: &container.DNSEndpointConfig{AllowExternalTraffic: true},
 		},
 	}
+	if own := c.Owned(c.Network); own != nil {
+		subnet := cmp.Or(own.Subnet(c.Subnetwork), &own.Subnets[0])
+		req.Subnetwork = subnet.Name
+		if subnet.SecondaryRanges["pods"] != "" {
+			req.IpAllocationPolicy.ClusterSecondaryRangeName = "pods"
+		}
+		if subnet.SecondaryRanges["services"] != "" {
+			req.IpAllocationPolicy.ServicesSecondaryRangeName = "services"
+		}
+	}
+	return apijson.Decode[container.Cluster](apijson.Of(req), stated)
 }
 
 // host is what a pool's request must know of the cluster that it joins.
@@ -75,9 +89,20 @@ type host struct {
 	// nodeVersion is empty to leave the choice to GKE.
 	nodeVersion     string
 	multiNetworking bool
+	// everyPool is the fields that the cluster's settings ask of its pools.
+	everyPool apijson.Tree
+	// pinned is the spec's version if the control plane is to have it. Older pools then move to nodeVersion.
+	pinned string
+	// restart says that the nodes must be made again for a setting to take effect.
+	restart bool
 }
 
+// poolRequest lays what the spec states over slipway's defaults.
 func poolRequest(p nodePool, h host) *container.NodePool {
+	return apijson.Decode[container.NodePool](apijson.Of(defaultPool(p, h)), h.everyPool, p.stated)
+}
+
+func defaultPool(p nodePool, h host) *container.NodePool {
 	config := &container.NodeConfig{
 		MachineType:    p.machineType,
 		OauthScopes:    nodeScopes("cloud-platform", "devstorage.full_control"),

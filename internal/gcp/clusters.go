@@ -120,6 +120,11 @@ func (c *Client) UpdateCluster(ctx context.Context, ref Ref, update *container.C
 	return c.mutate(ctx, ref, c.gke.Clusters.Update(ref.String(), &container.UpdateClusterRequest{Update: update}).Context(ctx).Do)
 }
 
+// SetClusterLabels replaces a cluster's labels and waits.
+func (c *Client) SetClusterLabels(ctx context.Context, ref Ref, req *container.SetLabelsRequest) error {
+	return c.mutate(ctx, ref, c.gke.Clusters.SetResourceLabels(ref.String(), req).Context(ctx).Do)
+}
+
 // DeleteCluster deletes a cluster and waits. One that is already gone is no error.
 func (c *Client) DeleteCluster(ctx context.Context, ref Ref) error {
 	return ignoreNotFound(c.mutate(ctx, ref, c.gke.Clusters.Delete(ref.String()).Context(ctx).Do))

@@ -28,3 +28,15 @@ func (c *Client) SetPoolAutoscaling(ctx context.Context, ref Ref, name string, l
 func (c *Client) DeletePool(ctx context.Context, ref Ref, name string) error {
 	return ignoreNotFound(c.mutate(ctx, ref, c.gke.Clusters.NodePools.Delete(ref.pool(name)).Context(ctx).Do))
 }
+
+// SetPoolManagement replaces a pool's repair and upgrade switches and waits.
+func (c *Client) SetPoolManagement(ctx context.Context, ref Ref, name string, management *container.NodeManagement) error {
+	management.ForceSendFields = []string{"AutoRepair", "AutoUpgrade"}
+	req := &container.SetNodePoolManagementRequest{Management: management}
+	return c.mutate(ctx, ref, c.gke.Clusters.NodePools.SetManagement(ref.pool(name), req).Context(ctx).Do)
+}
+
+// UpdatePool changes one setting of a pool and waits.
+func (c *Client) UpdatePool(ctx context.Context, ref Ref, name string, update *container.UpdateNodePoolRequest) error {
+	return c.mutate(ctx, ref, c.gke.Clusters.NodePools.Update(ref.pool(name), update).Context(ctx).Do)
+}
