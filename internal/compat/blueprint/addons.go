@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -84,22 +83,8 @@ func (im *importer) carryKueue(v *value) {
 	if variables := vars.mapping(); vars.reason != "" {
 		path.leave("its variables are left behind, so the queues are slipway's own")
 	} else {
-		k.ConfigPath, k.ConfigTemplateVars = path.location(), withKueueDefaults(path.location(), variables)
+		k.ConfigPath, k.ConfigTemplateVars = path.location(), variables
 	}
-}
-
-// withKueueDefaults adds the variables that the module gives every configuration, where the file names them.
-func withKueueDefaults(path string, vars map[string]any) map[string]any {
-	template, _ := manifest.ReadFile(path) // Planning says what is wrong with a file.
-	for name, value := range map[string]any{"pathways_cpu_quota": 480, "pathways_memory_quota": "2000G", "tpu_quota": 999999} {
-		if _, set := vars[name]; !set && bytes.Contains(template, []byte(name)) {
-			if vars == nil {
-				vars = map[string]any{}
-			}
-			vars[name] = value
-		}
-	}
-	return vars
 }
 
 func controller(v *value, check func(spec.Controller) spec.Problems) spec.Controller {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-dev/slipway/internal/cluster"
 	"github.com/slipway-dev/slipway/internal/clusterfile"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -110,7 +111,10 @@ func (im *importer) validate() error {
 	if err != nil {
 		return err
 	}
-	_, err = clusterfile.Load("-", bytes.NewReader(text), nil)
+	file, err := clusterfile.Load("-", bytes.NewReader(text), nil)
+	if err == nil {
+		err = cluster.Check(file.Cluster, false).Err()
+	}
 	ps, ok := errors.AsType[spec.Problems](err)
 	if !ok {
 		return err

@@ -31,7 +31,7 @@ func (im *importer) carryClusterSettings(m *module) {
 		Parallelstore: m.input("enable_parallelstore_csi").toggle(), PD: m.input("enable_persistent_disk_csi").toggle(),
 		Lustre: m.input("enable_managed_lustre_csi").toggle(),
 	}
-	c.Raw = m.clusterFields()
+	c.Raw, im.origins["raw"] = m.clusterFields(), m.entry
 	im.carryAccess(m)
 	im.carrySystemPool(m)
 	im.carryNamespace(m)

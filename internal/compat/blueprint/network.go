@@ -33,7 +33,10 @@ func (im *importer) carryNetwork(name string) {
 			continue
 		}
 		m.carried = true
-		m.input("project_id").agrees(im.cluster.Project)
+		// The links to a network that exists say whose it is.
+		if project := m.input("project_id"); !project.agrees(im.cluster.Project) {
+			project.used = m.kind() == existingVPCModule
+		}
 		m.input("region").used = true // settleZone checks the cluster's
 		for _, network := range m.networks() {
 			im.origins[fmt.Sprintf("networks[%d]", len(im.cluster.Networks))] = m.entry
