@@ -62,21 +62,21 @@ func (w waiter) answers(ctx context.Context) error {
 
 // watchOver returns only when the controller is stuck, or ctx ends.
 func (w waiter) watchOver(ctx context.Context) error {
-	since := map[cause]time.Time{}
+	since := map[kube.Cause]time.Time{}
 	return plan.Poll(ctx, 3*time.Second, func() (bool, error) {
 		h, err := findHoldup(ctx, w.client, w.deployment)
 		if err != nil {
 			// The wait itself reports a cluster that cannot be read.
-			h = holdup{cause: starting, text: err.Error()}
+			h = kube.Holdup{Cause: kube.Starting, Text: err.Error()}
 		} else {
-			plan.Waitf(ctx, "%s", h.text)
+			plan.Waitf(ctx, "%s", h.Text)
 		}
-		if since[h.cause].IsZero() {
-			since[h.cause] = time.Now()
+		if since[h.Cause].IsZero() {
+			since[h.Cause] = time.Now()
 		}
-		if time.Since(since[h.cause]) < h.cause.patience() {
+		if time.Since(since[h.Cause]) < h.Cause.Patience() {
 			return false, nil
 		}
-		return false, fmt.Errorf("%s does not start: %s", w.name, h.explain(ctx, w.client))
+		return false, fmt.Errorf("%s does not start: %s", w.name, explainHoldup(ctx, w.client, h))
 	})
 }
