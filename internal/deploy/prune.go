@@ -186,17 +186,22 @@ func (p *planner) keep(ctx context.Context, r *removal, why string) (err error) 
 
 func (r *removal) change() plan.Change {
 	change := kube.ChangeOf(plan.Delete, r.live)
-	change.Risk = "it is no longer in " + r.from
+	var risks []string
+	// An uninstall says so once for all its objects.
+	if !r.byHelm() || !r.release.unwanted {
+		risks = append(risks, "it is no longer in "+r.from)
+	}
 	running := 0
 	for _, field := range []string{".status.readyReplicas", ".status.numberReady", ".status.active"} {
 		running += status.GetIntField(r.live.Object, field, 0)
 	}
 	if running > 0 {
-		change.Risk += "; this stops " + count(running, "running pod")
+		risks = append(risks, "this stops "+count(running, "running pod"))
 	}
 	if r.named && guarded(r.live) {
-		change.Risk += "; whatever it holds is deleted with it"
+		risks = append(risks, "whatever it holds is deleted with it")
 	}
+	change.Risk = strings.Join(risks, "; ")
 	return change
 }
 

@@ -25,6 +25,8 @@ type Options struct {
 	NoWait  bool
 	// Keep spares an object that Helm would delete.
 	Keep func(*unstructured.Unstructured) bool
+
+	uninstalling bool
 }
 
 // Install makes a release that has no good revision. Its namespace and CRDs must be there.
@@ -117,6 +119,7 @@ func (h History) recover(cfg *action.Configuration) error {
 
 // Uninstall removes a release and its history.
 func (r Ref) Uninstall(ctx context.Context, c *kube.Client, h History, o Options) error {
+	o.uninstalling = true
 	cfg, err := writer(ctx, c, r.Namespace, o)
 	if err != nil {
 		return err

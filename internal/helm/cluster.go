@@ -49,6 +49,10 @@ func (c cluster) Build(r io.Reader, validate bool) (resources helmkube.ResourceL
 	stopped := kube.Retry(c.ctx, func() error {
 		// The SDK keeps only the words of this error.
 		if resources, err = c.Interface.Build(bytes.NewReader(text), validate); err != nil && strings.Contains(err.Error(), "no matches for kind") {
+			if c.uninstalling {
+				err = nil // The objects went with their CRD, and the others have been read.
+				return nil
+			}
 			c.discovery.Invalidate()
 			return &meta.NoKindMatchError{}
 		}
