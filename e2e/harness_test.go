@@ -24,7 +24,7 @@ var goSettings = sync.OnceValues(func() (map[string]string, error) {
 
 // environment isolates a test from the user's settings and credentials. Without the
 // sandbox's variables slipway finds a credentials file that is missing, and so asks nobody.
-func environment(t *testing.T, dir string) []string {
+func environment(t testing.TB, dir string) []string {
 	t.Helper()
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -56,7 +56,7 @@ func environment(t *testing.T, dir string) []string {
 	return vars
 }
 
-func stopSandbox(t *testing.T, vars []string) {
+func stopSandbox(t testing.TB, vars []string) {
 	t.Helper()
 	down := exec.Command("slipway", "sandbox", "down")
 	down.Env = vars
