@@ -245,7 +245,7 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 	}
 	if p.spec.Pools != nil {
 		group.Go(func() (err error) {
-			records, err = planRecords(reads, &p.kube, p.spec.Name, p.planned, p.fleet)
+			records, err = planRecords(reads, &p.kube, p.spec.Name, p.planned, p.fleet, p.deployed.Objects())
 			return err
 		})
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -49,9 +50,18 @@ func configMap(name string, data map[string]string) *unstructured.Unstructured {
 	})
 }
 
-func planRecords(ctx context.Context, k *kube.Handle, cluster string, planned []nodePool, actual *fleet) (plan.Plan, error) {
+// planRecords leaves a record to the user's manifests if they define it, as Cluster Toolkit's blueprints for xpk do.
+func planRecords(ctx context.Context, k *kube.Handle, cluster string, planned []nodePool, actual *fleet, manifests []*unstructured.Unstructured) (plan.Plan, error) {
+	records := func(pools []nodePool) []kube.Want {
+		return slices.DeleteFunc(xpkRecords(cluster, pools), func(record kube.Want) bool {
+			return slices.ContainsFunc(manifests, func(obj *unstructured.Unstructured) bool {
+				return obj.GetKind() == record.GetKind() && obj.GetName() == record.GetName() &&
+					cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) == record.GetNamespace()
+			})
+		})
+	}
 	var p plan.Plan
-	deltas, err := k.Client().Diff(ctx, xpkRecords(cluster, planned))
+	deltas, err := k.Client().Diff(ctx, records(planned))
 	if err != nil || len(deltas) == 0 {
 		return p, err
 	}
@@ -61,7 +71,7 @@ func planRecords(ctx context.Context, k *kube.Handle, cluster string, planned []
 	}
 	p.Add(plan.Step{
 		ID: "records", Title: "Record the pools for xpk", Changes: changes,
-		Run: func(ctx context.Context) error { return k.Client().Sync(ctx, xpkRecords(cluster, actual.list())) },
+		Run: func(ctx context.Context) error { return k.Client().Sync(ctx, records(actual.list())) },
 	})
 	return p, nil
 }
