@@ -23,6 +23,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"exits":        exitsCommand,
 		"eventually":   eventuallyCommand,
 		"writes":       writesCommand,
+		"xpk":          xpkCommand,
 		"serve-charts": serveChartsCommand,
 		"releases":     releasesCommand,
 		"fill":         fillCommand,

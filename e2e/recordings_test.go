@@ -132,7 +132,7 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 		switch {
 		case r.Method != http.MethodGet:
 			w.WriteHeader(http.StatusForbidden)
-		case slices.Contains([]string{"deployments", "nodes", "pods"}, path.Base(r.URL.Path)):
+		case slices.Contains([]string{"configmaps", "deployments", "nodes", "pods"}, path.Base(r.URL.Path)):
 			fmt.Fprint(w, `{"items": []}`)
 		case r.URL.Path == "/api/v1", r.URL.Path == "/apis/apiextensions.k8s.io/v1":
 			// The first kinds that slipway writes are known, or it would wait for them to be served.
