@@ -22,6 +22,7 @@ func (a *app) clusterCommand() *cobra.Command {
 		a.clusterDescribeCommand(),
 		a.clusterCredentialsCommand(),
 		a.clusterExportCommand(),
+		a.clusterCacheImageCommand(),
 		a.clusterDeleteCommand(),
 		a.tokenCommand(),
 	)
@@ -114,16 +115,7 @@ first, and the command asks. Buckets and their data are kept.`,
 		if err != nil {
 			return err
 		}
-		if a.dryRun {
-			return a.showPlan(out, p.Target, &p.Plan)
-		}
-		if err := a.execute(cmd.Context(), p.Target, &p.Plan); err != nil {
-			return err
-		}
-		return out.print(newPlanReport(p.Target, &p.Plan, true), func() error {
-			a.console.Printf("Deleted %s.", p.Target)
-			return nil
-		})
+		return a.carryOut(cmd.Context(), out, p.Target, &p.Plan, "Deleted")
 	}
 	return cmd
 }

@@ -141,6 +141,7 @@ func (f *createFlags) defineSystem(cmd *cobra.Command) {
 		fs.Var(positive{&c.SystemPool.Nodes}, "default-pool-cpu-num-nodes", "`number` of nodes that the system pool starts with (default "+strconv.Itoa(spec.DefaultSystemNodes)+")")
 		fs.StringVar(&c.PathwaysMachineType, "pathways-gce-machine-type", "", "machine `type` of Pathways heads (default "+spec.DefaultPathwaysMachineType+")")
 		fs.StringVar(&f.pool.HostMaintenance, "host-maintenance-interval", "", "`mode` of host maintenance: AS_NEEDED (default) or PERIODIC")
+		optionalBool(fs, &c.CoreDNS, "coredns", "run CoreDNS in place of kube-dns (default on a new cluster; --no-coredns turns it off)")
 		fs.BoolVar(&f.ignorePoolErrors, "ignore-nodepool-creation-errors", false, "exit 0 although some pools could not be created")
 		fs.StringVar(&f.oldMachineType, "cluster-cpu-machine-type", "", "")
 		fs.Lookup("cluster-cpu-machine-type").Hidden = true

@@ -57,6 +57,20 @@ func (a *app) execute(ctx context.Context, target string, p *plan.Plan) error {
 	return err
 }
 
+// carryOut shows a plan on a dry run, and otherwise executes it and says done, followed by the target.
+func (a *app) carryOut(ctx context.Context, out *output, target string, p *plan.Plan, done string) error {
+	if a.dryRun {
+		return a.showPlan(out, target, p)
+	}
+	if err := a.execute(ctx, target, p); err != nil {
+		return err
+	}
+	return out.print(newPlanReport(target, p, true), func() error {
+		a.console.Printf("%s %s.", done, target)
+		return nil
+	})
+}
+
 // await runs one long wait, showing what it reports through plan.Waitf and plan.Warnf.
 func (a *app) await(ctx context.Context, title string, wait func(context.Context) error) error {
 	progress := a.console.Progress()

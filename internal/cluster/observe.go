@@ -98,9 +98,7 @@ func readOccupancy(ctx context.Context, k *kube.Client, namespace string) (occup
 			poolOf[n.Name] = use
 			use.nodes++
 			use.chips += chips(n.Status.Allocatable)
-			use.healthy += rank(slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			}))
+			use.healthy += rank(kube.NodeReady(n))
 		})
 	})
 	group.Go(func() error {

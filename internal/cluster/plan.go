@@ -77,6 +77,8 @@ type planner struct {
 	// planned is the pools as they should end up, and poolSteps are the steps that get them there.
 	planned   []nodePool
 	poolSteps []plan.ID
+
+	defaultsToCoreDNS bool
 }
 
 // sources is what the files that a spec names hold.
@@ -143,6 +145,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 		return err
 	}
 	p.Ref, p.Target = cp.ref, targetOf(cp.ref)
+	p.defaultsToCoreDNS = defaultsToCoreDNS(c, cp.live)
 	steps, host, err := cp.plan(c, &p.kube)
 	if err != nil {
 		return err
@@ -238,7 +241,7 @@ func (p *planner) observeQueues(ctx context.Context, kueueVersion string) (*queu
 
 // planInside plans what goes in the cluster. Quota and records wait for the pools to end either way, and then describe those that exist.
 func (p *planner) planInside(ctx context.Context, controllers addon.Result, queues *queuesync.State, planned []queue.Pool, actual func() []queue.Pool) error {
-	var queueSteps, records plan.Plan
+	var queueSteps, records, dns plan.Plan
 	group, reads := errgroup.WithContext(ctx)
 	if queues != nil {
 		group.Go(func() (err error) { queueSteps, err = queues.Plan(reads, planned, actual); return err })
@@ -249,6 +252,10 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 			return err
 		})
 	}
+	group.Go(func() (err error) {
+		dns, err = addon.PlanDNS(reads, addon.DNSRequest{Cluster: &p.kube, CoreDNS: p.spec.CoreDNS, Default: p.defaultsToCoreDNS, Nodes: jobNodes(p.spec.Name, p.planned)})
+		return err
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -259,6 +266,7 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 		request.Google = p.Cloud
 	}
 	p.Merge(records.After(p.poolSteps...), clusterID)
+	p.Merge(dns, clusterID)
 	deployed, err := p.deployed.Plan(ctx, request)
 	p.Merge(deployed, clusterID)
 	return err

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,13 @@ import (
 // EachNode visits every node.
 func (c *Client) EachNode(ctx context.Context, visit func(*corev1.Node)) error {
 	return eachBuiltIn(ctx, c, "nodes", "", c.Core.CoreV1().Nodes().List, visit)
+}
+
+// NodeReady reports whether a node's kubelet is healthy.
+func NodeReady(n *corev1.Node) bool {
+	return slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 // EachPod visits the pods that match a field selector, in one namespace or, if that is empty, in all.

@@ -53,6 +53,8 @@ type Cluster struct {
 	Kueue Kueue `json:"kueue,omitzero"`
 	// JobSet is the controller that runs a job's pods as one group.
 	JobSet JobSet `json:"jobset,omitzero"`
+	// CoreDNS answers the cluster's DNS queries in place of kube-dns. It is the default on clusters that slipway creates.
+	CoreDNS *bool `json:"coredns,omitempty"`
 	Addons
 
 	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
