@@ -141,6 +141,13 @@ func (m Machine) Allocatable() corev1.ResourceList {
 	}
 }
 
+// JobCPU is what one pod of a CPU job requests, and so one machine's part of the quota. It is
+// xpk's 95% of the vCPUs, or less where that would not leave half a core for DaemonSets.
+func (m Machine) JobCPU() resource.Quantity {
+	free := m.Allocatable()[corev1.ResourceCPU]
+	return *resource.NewMilliQuantity(min(int64(m.CPUs)*950, free.MilliValue()-500), resource.DecimalSI)
+}
+
 // tier keeps back a share, in hundredths of a percent, of what lies between the
 // tier before it and upTo.
 type tier struct{ upTo, share int64 }

@@ -68,9 +68,13 @@ func capacity(pools []Pool, name string) (total resource.Quantity) {
 			return unlimited(name)
 		}
 		node := machine.Allocatable()[corev1.ResourceName(name)]
+		if isCPUType(p) && name == cpu {
+			// A job's pods have a machine each, so the slack on all of them must not add up to one more.
+			node = machine.JobCPU()
+		}
 		all := node
 		if p.Pathways {
-			// Heads have a node each, so the slack on all nodes together must not add up to one more.
+			// The same holds for heads.
 			all = headRequest(name)
 		}
 		all.Mul(int64(p.Nodes))

@@ -66,9 +66,7 @@ func (j job) limits(containers int) corev1.ResourceList {
 	if j.shape.Kind != catalog.CPU {
 		return corev1.ResourceList{j.shape.Resource(): *resource.NewQuantity(int64(j.shape.ChipsPerVM/containers), resource.DecimalSI)}
 	}
-	// A tenth is left for DaemonSets.
-	free := catalog.Machine{CPUs: j.shape.ChipsPerVM}.Allocatable()[corev1.ResourceCPU]
-	return corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(free.MilliValue()*9/10, resource.DecimalSI)}
+	return corev1.ResourceList{corev1.ResourceCPU: catalog.Machine{CPUs: j.shape.ChipsPerVM}.JobCPU()}
 }
 
 // needsWholePools reports whether each Job must have one node pool to itself: the chips of a

@@ -97,7 +97,7 @@ spec:
               name: jax-tpu
               resources:
                 limits:
-                  cpu: 28665m
+                  cpu: 30400m
               volumeMounts:
               - mountPath: /dev/shm
                 name: dshm
