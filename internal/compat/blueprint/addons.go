@@ -28,6 +28,7 @@ func (im *importer) carryAddons(m *module) {
 	im.carryChart("gpu_operator", m, &c.GPUOperator)
 	if v := m.input("nvidia_dra_driver"); im.installs("nvidia_dra_driver", v) {
 		c.NvidiaDRADriver = &spec.DRADriver{BuiltinChart: chart(v), AcceleratorType: v.get("accelerator_type").textOr(draAccelerator)}
+		im.labelForDRA(c.NvidiaDRADriver.AcceleratorType)
 	} else if v.given() && c.NvidiaDRADriver == nil {
 		c.NvidiaDRADriver = &spec.DRADriver{}
 	}
@@ -43,6 +44,16 @@ func (im *importer) carryAddons(m *module) {
 	}
 	// These only order Terraform's graph.
 	m.input("gke_cluster_exists").used, m.input("system_node_pool_id").used = true, true
+}
+
+// labelForDRA marks the pools that the Toolkit runs the driver on. It finds them by their
+// GPU alone, and slipway's values for the chart also ask for one of NVIDIA's labels.
+func (im *importer) labelForDRA(accelerator string) {
+	for _, p := range im.cluster.Pools {
+		if p.Shape().Accelerator == accelerator {
+			fields(p.Raw).at("config.labels")["nvidia.com/gpu.present"] = "true"
+		}
+	}
 }
 
 // installs reports whether v turns on an add-on that no earlier module has.

@@ -119,7 +119,7 @@ func TestFlagsBeatTheDeploymentFileWhichBeatsTheBlueprint(t *testing.T) {
 	if p := c.Pools[0]; c.Name != "filed" || p.Type != "n2-standard-4-3" || p.Capacity != spec.Spot {
 		t.Errorf("cluster %s has %s %s", c.Name, p.Capacity, p.Type)
 	}
-	if diff := cmp.Diff(map[string]string{"c": "d"}, c.Raw["resourceLabels"]); diff != "" {
+	if diff := cmp.Diff(fields{"c": "d"}, c.Raw["resourceLabels"]); diff != "" {
 		t.Errorf("a variable is replaced whole: %s", diff)
 	}
 }

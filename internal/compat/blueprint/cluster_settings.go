@@ -131,15 +131,13 @@ func (m *module) clusterFields() spec.Raw {
 	}
 	m.monitoringFields(f)
 	f.text("maintenancePolicy.window.dailyMaintenanceWindow.startTime", m.input("maintenance_start_time"))
-	exclusions := spec.Raw{}
 	for _, v := range m.input("maintenance_exclusions").items() {
 		window := fields{}
 		window.text("startTime", v.get("start_time"))
 		window.text("endTime", v.get("end_time"))
 		window.text("maintenanceExclusionOptions.scope", v.get("exclusion_scope"))
 		window.text("maintenanceExclusionOptions.endTimeBehavior", v.get("exclusion_end_time_behavior"))
-		exclusions[v.get("name").text()] = window
-		f.set("maintenancePolicy.window.maintenanceExclusions", exclusions)
+		f.at("maintenancePolicy.window.maintenanceExclusions")[v.get("name").text()] = window
 	}
 	return f
 }

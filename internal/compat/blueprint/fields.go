@@ -9,16 +9,20 @@ import (
 // fields builds part of a GKE resource from the settings that are set. Paths have dots between their keys.
 type fields spec.Raw
 
+// at returns the mapping at a path, which it makes if need be.
+func (f fields) at(path string) fields {
+	for key := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
+		if f[key] == nil {
+			f[key] = fields{}
+		}
+		f = f[key].(fields)
+	}
+	return f
+}
+
 func (f fields) set(path string, value any) {
-	key, rest, nested := strings.Cut(path, ".")
-	if !nested {
-		f[key] = value
-		return
-	}
-	if f[key] == nil {
-		f[key] = fields{}
-	}
-	f[key].(fields).set(rest, value)
+	last := strings.LastIndex(path, ".") + 1
+	f.at(path[:last])[path[last:]] = value
 }
 
 func (f fields) text(path string, v *value) {
@@ -41,16 +45,12 @@ func (f fields) flag(path string, v *value) {
 
 // labels merges mappings of text. A later one overrides an earlier one.
 func (f fields) labels(path string, mappings ...*value) {
-	labels := map[string]string{}
 	for _, mapping := range mappings {
 		for _, label := range mapping.fields() {
 			if label.known() {
-				labels[label.key] = label.text()
+				f.at(path)[label.key] = label.text()
 			}
 		}
-	}
-	if len(labels) > 0 {
-		f.set(path, labels)
 	}
 }
 
