@@ -43,15 +43,21 @@ listed, and asked about, first.`,
 		cmd.Use, cmd.Short, cmd.Long = "create-pathways", "Create a cluster as create does, with Pathways turned on", ""
 		cmd.Example = strings.Replace(cmd.Example, "create", "create-pathways", 1)
 	}
-	t := a.clusterFlags(cmd)
-	f := &createFlags{}
+	a.defineCreate(cmd, a.clusterFlags(cmd), &createFlags{}, pathways)
+	return cmd
+}
+
+// defineCreate gives a command the flags and the work of create.
+func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathways bool) {
+	f.defineAdapt(cmd)
 	f.defineMachines(cmd)
 	f.defineQueues(cmd)
 	f.defineSystem(cmd)
 	f.defineDrivers(cmd)
+	f.defineGPUAddons(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
-	refuse(cmd, "slipway does not set this up", "adapt-from-ct", "authorized-networks", "autoprovisioning-max-chips",
+	refuse(cmd, "slipway does not set this up", "authorized-networks", "autoprovisioning-max-chips",
 		"autoprovisioning-min-chips", "create-vertex-tensorboard", "custom-cluster-arguments", "custom-nodepool-arguments",
 		"custom-tpu-nodepool-arguments", "enable-autoprovisioning",
 		"enable-master-global-access", "enable-mtc",
@@ -61,7 +67,7 @@ listed, and asked about, first.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ref, err := t.defaults()
-		if err != nil {
+		if err := cmp.Or(t.check(), err); err != nil {
 			return err
 		}
 		c, err := f.spec()
@@ -75,10 +81,9 @@ listed, and asked about, first.`,
 			}
 			c.Pathways = new(true)
 		}
-		_, err = a.converge(cmd.Context(), convergence{spec: c, out: out, ignorePoolErrors: f.ignorePoolErrors})
+		_, err = a.converge(cmd.Context(), convergence{spec: c, context: t.context, out: out, ignorePoolErrors: f.ignorePoolErrors})
 		return nameFlags(err, f.names())
 	}
-	return cmd
 }
 
 func (f *createFlags) defineMachines(cmd *cobra.Command) {
@@ -183,6 +188,7 @@ func (f *createFlags) names() map[string]string {
 	}
 	return map[string]string{
 		"name":                            "--cluster",
+		"pools":                           "the settings of pools",
 		"pools.type":                      typeFlag,
 		"pools.slices":                    "--num-slices",
 		"pools.nodes":                     "--num-nodes",
@@ -197,6 +203,7 @@ func (f *createFlags) names() map[string]string {
 		"workload_identity":               "--enable-workload-identity",
 		"csi_drivers.gcsfuse":             "--enable-gcsfuse-csi-driver",
 		"csi_drivers.lustre_legacy_port":  "--enable-legacy-lustre-port",
+		"gpu_addons.host_nccl":            "--no-gpu-host-nccl",
 		"teams.name":                      "--team",
 		"teams.share":                     "--team",
 		"kueue.config_path":               "--kueue-config",

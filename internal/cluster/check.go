@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slipway-dev/slipway/internal/addon"
+	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -28,7 +29,7 @@ func cloudKeys(c *spec.Cluster) []string {
 	keys := setKeys(map[string]bool{
 		"networks":              c.Networks != nil,
 		"cloud_nat":             c.CloudNAT != nil,
-		"pools":                 c.Pools != nil,
+		"pools":                 needsCloud(c),
 		"gke_version":           c.GKEVersion != "",
 		"system_pool":           !reflect.ValueOf(c.SystemPool).IsZero(),
 		"pathways_machine_type": c.PathwaysMachineType != "",
@@ -52,4 +53,12 @@ func queueKeys(c *spec.Cluster) []string {
 
 func setKeys(isSet map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(isSet)), func(key string) bool { return !isSet[key] })
+}
+
+// checkPathways refuses Pathways where no pool has TPUs. Flags name one pool, so only now is that known.
+func checkPathways(c *spec.Cluster, pools []nodePool) error {
+	if c.Partial && spec.On(c.Pathways) && !slices.ContainsFunc(pools, func(p nodePool) bool { return p.shape.Kind == catalog.TPU }) {
+		return spec.Problems{{Path: "pathways", Message: spec.NoTPUsForPathways}}
+	}
+	return nil
 }

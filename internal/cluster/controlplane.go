@@ -43,7 +43,7 @@ func observeControlPlane(ctx context.Context, cloud *gcp.Client, c *spec.Cluster
 	case err == nil:
 		cp.live, cp.ref = live, live.Ref
 		return cp, usable(live)
-	case gcp.IsNotFound(err) && c.Pools != nil && !c.MustExist:
+	case gcp.IsNotFound(err) && c.Pools != nil && !c.MustExist && !c.Adapt:
 		return cp, versionsErr
 	}
 	return cp, err

@@ -76,7 +76,7 @@ func Describe(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube
 	group.Go(func() (err error) { all, err = readOccupancy(ctx, k, namespace); return err })
 	if live != nil {
 		d.Summary = Summarize(live)
-		group.Go(func() (err error) { pools, err = readPools(ctx, cloud, live); return err })
+		group.Go(func() (err error) { pools, err = readJobPools(ctx, cloud, live, k); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return d, err

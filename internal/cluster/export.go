@@ -8,10 +8,12 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	container "google.golang.org/api/container/v1beta1"
 
 	"github.com/slipway-dev/slipway/internal/addon"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/gpu"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/queuesync"
@@ -38,7 +40,10 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 		return err
 	})
 	if live != nil {
-		group.Go(func() (err error) { pools, err = readPools(ctx, cloud, live); return err })
+		group.Go(func() (err error) { pools, err = readJobPools(ctx, cloud, live, k); return err })
+	}
+	if live == nil || slices.ContainsFunc(live.NodePools, func(p *container.NodePool) bool { return readPool(p, 0, "").shape.NCCLInstaller != "" }) {
+		group.Go(func() (err error) { c.GPUAddons, err = gpu.Choices(ctx, k); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -116,6 +116,9 @@ func (m *matcher) claim() [][]nodePool {
 		},
 		func(want spec.Pool, _ int, p nodePool) bool { return byXPK(p) && p.shape == want.Shape() },
 	}
+	if m.spec.Adapt {
+		signs = append(signs[:0], func(want spec.Pool, _ int, p nodePool) bool { return p.shape == want.Shape() && !p.broken() })
+	}
 	members := make([][]nodePool, len(m.spec.Pools))
 	for _, sign := range signs {
 		for i, want := range m.spec.Pools {

@@ -124,6 +124,11 @@ func (p *planner) planContext(ctx context.Context) error {
 		return err
 	}
 	pools := queue.PoolsFromNodes(nodes)
+	if p.spec.Adapt {
+		if err := p.adopt(ctx, poolsOfNodes(pools, nodes)); err != nil {
+			return err
+		}
+	}
 	if spec.On(p.spec.Pathways) && !slices.ContainsFunc(pools, func(p queue.Pool) bool { return p.Pathways }) {
 		return spec.Problems{{Path: "pathways", Message: "Pathways needs the node pool " + queue.PathwaysPool + ", which this cluster lacks and --context cannot make; name the cluster with --cluster"}}
 	}
@@ -164,12 +169,15 @@ func (p *planner) planGKE(ctx context.Context) error {
 		}
 		p.kube.Bind(client)
 	}
-	p.fleet = newFleet(live)
+	if err := p.adopt(ctx, live); err != nil {
+		return err
+	}
+	c, p.fleet = p.spec, newFleet(live)
 
 	// The controllers' size needs only a count of nodes, and the user's queue can then change what kind of pools they are in.
 	w := wishes{zone: cp.zone(c)}
 	changes, problems := matchPools(c, live, w)
-	if err := problems.Err(); err != nil {
+	if err := cmp.Or(keepsPools(c, changes), problems.Err(), checkPathways(c, changes.result())); err != nil {
 		return err
 	}
 	controllers, err := p.planControllers(ctx, jobNodes(c.Name, changes.result()))
@@ -185,6 +193,9 @@ func (p *planner) planGKE(ctx context.Context) error {
 		if changes, problems = matchPools(c, live, w); len(problems) > 0 {
 			return problems
 		}
+	}
+	if err := keepsPools(c, changes); err != nil {
+		return err
 	}
 	if err := p.planPools(ctx, host, changes); err != nil {
 		return err
@@ -241,14 +252,16 @@ func (p *planner) observeQueues(ctx context.Context, kueueVersion string) (*queu
 
 // planInside plans what goes in the cluster. Quota and records wait for the pools to end either way, and then describe those that exist.
 func (p *planner) planInside(ctx context.Context, controllers addon.Result, queues *queuesync.State, planned []queue.Pool, actual func() []queue.Pool) error {
-	var queueSteps, records, dns plan.Plan
+	var queueSteps, records, dns, gpus plan.Plan
+	manifests := p.deployed.Objects()
 	group, reads := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { gpus, err = p.planGPUs(reads, planned); return err })
 	if queues != nil {
 		group.Go(func() (err error) { queueSteps, err = queues.Plan(reads, planned, actual); return err })
 	}
 	if p.spec.Pools != nil {
 		group.Go(func() (err error) {
-			records, err = planRecords(reads, &p.kube, p.spec.Name, p.planned, p.fleet, p.deployed.Objects())
+			records, err = planRecords(reads, &p.kube, p.spec.Name, p.planned, p.fleet, manifests)
 			return err
 		})
 	}
@@ -267,6 +280,7 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 	}
 	p.Merge(records.After(p.poolSteps...), clusterID)
 	p.Merge(dns, clusterID)
+	p.Merge(gpus, clusterID)
 	deployed, err := p.deployed.Plan(ctx, request)
 	p.Merge(deployed, clusterID)
 	return err

@@ -31,6 +31,8 @@ type nodePool struct {
 	name string
 	// group is the value of labelGroup, and empty for a pool that someone else made.
 	group string
+	// adoptedAs is the type for which someone else's CPU pool was handed to the queues.
+	adoptedAs string
 	// shape is zero for the system pool, the Pathways pool, and hardware that the catalog lacks.
 	shape       catalog.Shape
 	machineType string
@@ -154,13 +156,13 @@ func (p nodePool) hasStem(stem string) bool {
 }
 
 // runsJobs reports whether the pool's machines are there for jobs: it has
-// accelerators, or it is a CPU pool that slipway or xpk made for the purpose.
+// accelerators, or it is a CPU pool that slipway or xpk made for the purpose, or that was adopted.
 func (p nodePool) runsJobs(cluster string) bool {
 	switch {
 	case p.shape.Kind == "" || p.status() == "ERROR":
 		return false
 	case p.shape.Kind == catalog.CPU:
-		return p.group != "" || p.hasStem(xpkStem(cluster))
+		return p.group != "" || p.adoptedAs != "" || p.hasStem(xpkStem(cluster))
 	}
 	return true
 }

@@ -25,8 +25,9 @@ func xpkRecords(cluster string, pools []nodePool) []kube.Want {
 	vms := map[string]int{}
 	resources := map[string]string{}
 	for _, p := range pools {
-		vms[p.shape.DeviceType] += p.nodes
-		resources[p.shape.DeviceType] = strconv.Itoa(vms[p.shape.DeviceType])
+		deviceType := cmp.Or(p.adoptedAs, p.shape.DeviceType)
+		vms[deviceType] += p.nodes
+		resources[deviceType] = strconv.Itoa(vms[deviceType])
 	}
 	// xpk knows of one capacity type for a whole cluster.
 	first := pools[0]

@@ -65,8 +65,8 @@ func (p *planner) implyNamespaces(g *groupPlan) {
 	}
 }
 
-// made returns the key whose manifests made a live object, if any did. A copy that someone else created has the mark but not the manager.
-func made(live *unstructured.Unstructured) string {
+// MadeBy returns the key whose manifests made a live object, if any did. A copy that someone else created has the mark but not the manager.
+func MadeBy(live metav1.Object) string {
 	if slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.Manager }) {
 		return live.GetAnnotations()[keyMark]
 	}
@@ -83,7 +83,7 @@ func (g *groupPlan) guest() string {
 // claim marks w as the group's own, unless the object is there already and is someone else's.
 func (g *groupPlan) claim(w kube.Want, live *unstructured.Unstructured) kube.Want {
 	annotations := w.GetAnnotations()
-	if delete(annotations, keyMark); g.key == identitiesKey || live != nil && made(live) == "" {
+	if delete(annotations, keyMark); g.key == identitiesKey || live != nil && MadeBy(live) == "" {
 		w.Manager, w.Replaceable = g.guest(), false
 	} else {
 		if annotations == nil {
@@ -126,7 +126,7 @@ func (p *planner) compare(ctx context.Context, g *groupPlan) error {
 	)
 	g.after = inventory{}
 	for i, it := range g.items {
-		if !it.implied || found[i] == nil || made(found[i]) != "" {
+		if !it.implied || found[i] == nil || MadeBy(found[i]) != "" {
 			wants, lives = append(wants, g.claim(it.Want, found[i])), append(lives, found[i])
 			g.after.add(it.Unstructured)
 			own.add(it.Unstructured)

@@ -95,7 +95,7 @@ func (p *planner) observe(ctx context.Context) error {
 		})
 	}
 	if p.client != nil {
-		read(len(p.set.groups) > 0, func() (err error) {
+		read(slices.ContainsFunc(p.set.groups, func(g *group) bool { return g.builtin == nil || len(g.items) > 0 }), func() (err error) {
 			p.records, err = readInventories(ctx, p.client)
 			return err
 		})
@@ -190,12 +190,12 @@ func systemNamespace(name string) bool {
 
 func (p *planner) noteUnmanaged() {
 	for _, key := range slices.Sorted(maps.Keys(p.records)) {
-		if !p.set.manages(key) {
+		if !p.set.Manages(key) && !slices.Contains(p.set.left, key) {
 			p.Notef("%s is not given, so what slipway applied under it is left alone", key)
 		}
 	}
 	for _, r := range p.installed {
-		if key := r.Labels[keyMark]; !p.set.manages(key) && !p.wantsRelease(r.Ref) {
+		if key := r.Labels[keyMark]; !p.set.Manages(key) && !p.wantsRelease(r.Ref) {
 			p.Notef("%s is not given, so release %s is left alone", key, r.Ref)
 		}
 	}

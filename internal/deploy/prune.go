@@ -64,10 +64,10 @@ func (p *planner) takeStock(ctx context.Context, g *groupPlan) (err error) {
 		// The live object is the one to go by: an entry written before its kind was served may have the wrong scope.
 		switch {
 		case live == nil, g.key != identitiesKey && p.wanted.has(live):
-		case made(live) == g.key && p.scaffoldFor(live):
+		case MadeBy(live) == g.key && p.scaffoldFor(live):
 			g.after.add(live)
-		case made(live) == g.key, made(live) == "", g.key == identitiesKey:
-			p.removals = append(p.removals, &removal{live: live, from: g.key, group: g, guest: made(live) != g.key})
+		case MadeBy(live) == g.key, MadeBy(live) == "", g.key == identitiesKey:
+			p.removals = append(p.removals, &removal{live: live, from: g.key, group: g, guest: MadeBy(live) != g.key})
 		}
 	}
 	return err

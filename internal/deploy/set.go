@@ -21,6 +21,8 @@ type Set struct {
 	// chartKeys are the keys of the file whose releases are managed, even where they have none.
 	chartKeys []string
 	notes     []string
+	// left are the keys of built-in manifests that this run has no say in.
+	left []string
 }
 
 // group is the objects under one key of the file. They share an inventory.
@@ -78,6 +80,9 @@ func (s *Set) Add(b Builtin) {
 	s.groups = append(s.groups, g)
 }
 
+// Leave keeps what was applied under a built-in key as it is, without a note.
+func (s *Set) Leave(key string) { s.left = append(s.left, key) }
+
 // Steps returns the steps after which the objects under a key are applied and ready.
 func Steps(key string) []plan.ID { return []plan.ID{applyID(key), lateID(key), readyID(key)} }
 
@@ -114,7 +119,8 @@ func (s *Set) definitions() []*unstructured.Unstructured {
 	return crds
 }
 
-func (s *Set) manages(key string) bool {
+// Manages reports whether the set says all that there is to be under a key.
+func (s *Set) Manages(key string) bool {
 	return slices.Contains(s.chartKeys, key) || slices.ContainsFunc(s.groups, func(g *group) bool { return g.key == key })
 }
 

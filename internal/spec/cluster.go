@@ -55,12 +55,16 @@ type Cluster struct {
 	JobSet JobSet `json:"jobset,omitzero"`
 	// CoreDNS answers the cluster's DNS queries in place of kube-dns. It is the default on clusters that slipway creates.
 	CoreDNS *bool `json:"coredns,omitempty"`
+	// GPUAddons switches what H100 and newer GPUs need inside the cluster. All are on at first, and the cluster remembers each choice.
+	GPUAddons GPUAddons `json:"gpu_addons,omitzero"`
 	Addons
 
 	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
 	Partial bool `json:"-"`
 	// MustExist says that a cluster that is not there is an error, and is not to be created.
 	MustExist bool `json:"-"`
+	// Adapt says that the one pool in Pools describes machines that are there. No cluster and no pool is made or deleted.
+	Adapt bool `json:"-"`
 }
 
 // SystemPool is GKE's default-pool.
@@ -173,6 +177,9 @@ func (c *Cluster) Validate() Problems {
 	return append(ps, c.Addons.Validate()...)
 }
 
+// NoTPUsForPathways is a problem that a partial spec can be found to have only beside the live pools.
+const NoTPUsForPathways = "Pathways runs on TPUs, and no pool here has any"
+
 func (c *Cluster) validatePathways(ps *Problems) {
 	if !On(c.Pathways) {
 		if c.PathwaysMachineType != "" {
@@ -180,13 +187,13 @@ func (c *Cluster) validatePathways(ps *Problems) {
 		}
 		return
 	}
-	tpus := len(c.Pools) == 0
+	tpus := len(c.Pools) == 0 || c.Partial
 	for _, p := range c.Pools {
 		shape, err := catalog.Parse(p.Type)
 		tpus = tpus || err != nil || shape.Kind == catalog.TPU
 	}
 	if !tpus {
-		ps.Addf("pathways", "Pathways runs on TPUs, and no pool here has any")
+		ps.Addf("pathways", NoTPUsForPathways)
 	}
 	name := cmp.Or(c.PathwaysMachineType, DefaultPathwaysMachineType)
 	if m, err := catalog.LookupMachine(name); err != nil {

@@ -38,6 +38,8 @@ type Facts struct {
 	// Levels holds, for each replicated job that lands on a topology-aware flavor,
 	// the levels of that flavor's Topology, widest first.
 	Levels map[string][]string
+	// Fabric is nil for a cluster that has all the networks of the type's GPUs, under their usual names.
+	Fabric *Fabric
 }
 
 // job is a valid spec with its type looked up.
@@ -99,6 +101,7 @@ func (j job) everyVM() jobset.ReplicatedJob {
 		copies = 1
 	}
 	j.runCommand(&rj, copies, j.limits(copies), j.rendezvous())
+	j.connectGPUs(&rj.Template.Spec.Template)
 	j.mountRamdisk(pod)
 	return rj
 }

@@ -47,6 +47,7 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 	if len(pools) > 0 {
 		j.facts.Policy = pools[0].Policy
 	}
+	j.facts.Fabric = s.wiring.fabric(j, pools, sub)
 	// Which flavors the pod sets reach decides their topology annotations, so the JobSet is built twice.
 	if sub.JobSet, err = JobSet(w, j.facts); err != nil || cq == nil {
 		return sub, err

@@ -40,6 +40,8 @@ type Snapshot struct {
 	Denied error
 	// Existing is the workload that has the job's name already.
 	Existing *Status
+
+	wiring wiring
 }
 
 // ClusterQueue reads both of Kueue's API versions, which differ here only in the cohort's key.
@@ -99,6 +101,7 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 			return err
 		})
 	}
+	reads = append(reads, s.wiring.reads(ctx, c, cluster, w.Type)...)
 	var group errgroup.Group
 	denials := make([]error, len(reads))
 	for i, read := range reads {
