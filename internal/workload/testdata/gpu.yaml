@@ -38,6 +38,9 @@ spec:
               - 127 # and so on, to 255
         template:
           metadata:
+            annotations:
+              networking.gke.io/default-interface: eth0
+              networking.gke.io/interfaces: '[{"interfaceName":"eth0","network":"default"},{"interfaceName":"eth1","network":"gvnic-1"},{"interfaceName":"eth2","network":"rdma-0"},{"interfaceName":"eth3","network":"rdma-1"},{"interfaceName":"eth4","network":"rdma-2"},{"interfaceName":"eth5","network":"rdma-3"}]'
             labels:
               xpk.google.com/workload: train
           spec:
@@ -77,6 +80,8 @@ spec:
                 value: rdma
               - name: COMMAND
                 value: python3 train.py
+              - name: LD_LIBRARY_PATH
+                value: /usr/local/nvidia/lib64
               image: python:3.12
               name: gpu-image
               resources:
@@ -85,6 +90,12 @@ spec:
               volumeMounts:
               - mountPath: /dev/shm
                 name: dshm
+              - mountPath: /usr/local/nvidia
+                name: library-dir-host
+                readOnly: true
+              - mountPath: /usr/local/gib
+                name: gib
+                readOnly: true
             nodeSelector:
               cloud.google.com/gke-accelerator: nvidia-gb200
               cloud.google.com/gke-spot: "true"
@@ -104,8 +115,17 @@ spec:
               operator: Exists
             - key: cloud.google.com/gke-spot
               operator: Exists
+            - effect: NoSchedule
+              key: user-workload
+              value: "true"
             volumes:
             - emptyDir:
                 medium: Memory
               name: dshm
+            - hostPath:
+                path: /home/kubernetes/bin/nvidia
+              name: library-dir-host
+            - hostPath:
+                path: /home/kubernetes/bin/gib
+              name: gib
   ttlSecondsAfterFinished: 43200
