@@ -16,6 +16,10 @@ import (
 	"time"
 )
 
+// noPlugins is the build tag that the README recommends. Helm links kustomize, whose
+// support for Go plugins would otherwise keep every symbol in the binary.
+const noPlugins = "kustomize_disable_go_plugin_support"
+
 // bench is a fresh build of slipway and a sandbox, both in a scratch folder.
 type bench struct {
 	dir, slipway string
@@ -28,7 +32,7 @@ func newBench() (*bench, error) {
 	}
 	b := &bench{dir: dir, slipway: filepath.Join(dir, "slipway")}
 	for _, cmd := range []*exec.Cmd{
-		exec.Command("go", "build", "-o", b.slipway, "github.com/slipway-dev/slipway/cmd/slipway"),
+		exec.Command("go", "build", "-tags", noPlugins, "-o", b.slipway, "github.com/slipway-dev/slipway/cmd/slipway"),
 		b.command("sandbox", "up"),
 	} {
 		cmd.Stderr = os.Stderr

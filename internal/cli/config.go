@@ -68,8 +68,7 @@ A flag comes first, then gcloud's configuration, then these.`,
 			if err := check(value); value != "" && err != nil {
 				return spec.Invalidf("%s: %v", key, err)
 			}
-			if a.dryRun {
-				a.console.Printf("Would set %s to %q.", key, value)
+			if a.would("set %s to %q", key, value) {
 				return nil
 			}
 			return a.env.Set(key, value)

@@ -4,6 +4,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/slipway-dev/slipway/internal/addon"
 )
 
 // version is the module's version as the Go toolchain recorded it.
@@ -20,9 +22,11 @@ func (a *app) versionCommand() *cobra.Command {
 	cmd.RunE = func(*cobra.Command, []string) error {
 		v := struct {
 			Version string `json:"version"`
-		}{version()}
+			Kueue   string `json:"kueue"`
+			JobSet  string `json:"jobset"`
+		}{version(), addon.KueueVersions().Default, addon.JobSetVersions().Default}
 		return out.print(v, func() error {
-			a.console.Printf("slipway %s", v.Version)
+			a.console.Printf("slipway %s, which installs Kueue %s and JobSet %s by default", v.Version, v.Kueue, v.JobSet)
 			return nil
 		})
 	}
