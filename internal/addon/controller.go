@@ -58,6 +58,7 @@ func (c controller) plan(ctx context.Context, r Request, want spec.Controller) (
 		}
 	}
 	if d.install != "" {
+		d.pinned = want.Version != "" || found.record != nil && found.record.Pinned && found.record.Version == d.install
 		p, err := c.planInstall(ctx, r, found, d)
 		return outcome{p, d.install}, err
 	}

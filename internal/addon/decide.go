@@ -11,6 +11,8 @@ import (
 type decision struct {
 	// install is the release to apply. It is empty if what is there stays.
 	install string
+	// pinned says that the user chose that release, now or before.
+	pinned bool
 	// risk is why the user must confirm the install.
 	risk string
 	// note is why what is there stays.
@@ -28,6 +30,9 @@ func (c controller) decide(found installed, asked string) (decision, error) {
 		have, unfinished = found.record.Version, true
 	}
 	target := cmp.Or(asked, c.Default)
+	if found.record != nil && found.record.Pinned && asked == "" && !c.tooOld(have) {
+		target = have
+	}
 	switch {
 	case asked != "" && older(asked, have):
 		return decision{}, spec.Invalidf("the cluster has %s %s, and going back to %s could lose its objects; ask for %[2]s or newer, or for no version", c.Name, have, asked)

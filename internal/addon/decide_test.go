@@ -25,6 +25,10 @@ func TestDecide(t *testing.T) {
 		found.record = &record{Version: version, Complete: complete}
 		return found
 	}
+	pinned := func(found installed) installed {
+		found.record.Pinned = true
+		return found
+	}
 	ours := func(version string) installed { return recorded(plain(version), version, true) }
 	helm := func(found installed) installed {
 		found.owner = "Helm"
@@ -54,6 +58,8 @@ func TestDecide(t *testing.T) {
 		"Helm, at another":               {helm(plain("v0.12.2")), "v0.17.8", "refuse"},
 		"Helm, too old":                  {helm(plain("v0.7.1")), "", "refuse"},
 		"Helm took ours over":            {helm(ours("v0.16.0")), "", "keep, with a note"},
+		"pinned, and the flag left out":  {pinned(ours("v0.16.9")), "", "keep"},
+		"pinned, and then another asked": {pinned(ours("v0.16.9")), "v0.17.8", "install v0.17.8"},
 		"cut short before the pod":       {recorded(installed{}, "v0.17.8", false), "", "install v0.17.8"},
 		"cut short after it":             {recorded(plain("v0.17.8"), "v0.17.8", false), "", "install v0.17.8"},
 		"cut short, not asked again":     {recorded(plain("v0.8.1"), "v0.17.8", false), "", "install v0.17.8"},

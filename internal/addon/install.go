@@ -19,6 +19,7 @@ import (
 type installation struct {
 	controller
 	*release
+	pinned  bool
 	cluster *kube.Handle
 	// previous is the Deployment that was there, and from is its version. It is nil for a first install.
 	previous *appsv1.Deployment
@@ -35,7 +36,7 @@ func (c controller) planInstall(ctx context.Context, r Request, found installed,
 	if err != nil {
 		return p, err
 	}
-	in := &installation{controller: c, release: rel, cluster: r.Cluster, previous: found.deployment}
+	in := &installation{pinned: d.pinned, controller: c, release: rel, cluster: r.Cluster, previous: found.deployment}
 	if in.previous == nil && found.record != nil {
 		in.previous = found.record.Previous
 	}

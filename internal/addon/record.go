@@ -22,6 +22,8 @@ const (
 type record struct {
 	Version  string `json:"version"`
 	Complete bool   `json:"complete"`
+	// Pinned says that the user asked for Version, which then stays until they ask for another.
+	Pinned bool `json:"pinned,omitempty"`
 	// Previous is the Deployment from before an upgrade that is under way, which may have had to delete it.
 	Previous *appsv1.Deployment `json:"previous,omitempty"`
 }

@@ -26,7 +26,7 @@ func (in *installation) prepare(ctx context.Context) error {
 			return fmt.Errorf("the cluster would refuse the new Deployment, so %s is left as it was: %w", in.Name, err)
 		}
 	}
-	begun := record{Version: in.version}
+	begun := record{Version: in.version, Pinned: in.pinned}
 	if in.replaces() {
 		begun.Previous = in.previous
 	}
@@ -116,7 +116,7 @@ func (in *installation) start(ctx context.Context) error {
 			return err
 		}
 	}
-	return in.writeRecord(ctx, client, record{Version: in.version, Complete: true})
+	return in.writeRecord(ctx, client, record{Version: in.version, Pinned: in.pinned, Complete: true})
 }
 
 func (in *installation) deploy(ctx context.Context, client *kube.Client) error {

@@ -31,9 +31,6 @@ func JobSetVersions() Versions {
 	return Versions{Name: "JobSet", Default: "v0.11.1", Releases: []string{"v0.8.1", "v0.9.1", "v0.10.1", "v0.11.1", "v0.12.0"}}
 }
 
-// Supported returns the whole table.
-func Supported() []Versions { return []Versions{KueueVersions(), JobSetVersions()} }
-
 // Range is the supported lines in brief, as in "v0.8.x to v0.19.x".
 func (v Versions) Range() string {
 	return fmt.Sprintf("%s.x to %s.x", semver.MajorMinor(v.Releases[0]), semver.MajorMinor(v.Releases[len(v.Releases)-1]))

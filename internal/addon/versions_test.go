@@ -31,7 +31,7 @@ func TestDocsShowTheTable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, v := range Supported() {
+	for _, v := range []Versions{KueueVersions(), JobSetVersions()} {
 		if row := fmt.Sprintf("| %s | %s | %s |", v.Name, v.Default, strings.Join(v.Releases, ", ")); !strings.Contains(string(docs), row) {
 			t.Errorf("docs/addons.md lacks the row\n%s", row)
 		}
