@@ -29,6 +29,8 @@ type Request struct {
 	Kueue, JobSet spec.Controller
 	// Nodes is the most nodes that the cluster's job pools will have.
 	Nodes int
+	// Guest says that the cluster is another tool's. Its controllers are upgraded only if a version is asked for, or they are too old to use.
+	Guest bool
 }
 
 // Result is the way there.

@@ -56,6 +56,9 @@ func (c controller) plan(ctx context.Context, r Request, want spec.Controller) (
 		if d, err = c.decide(found, canonical(want.Version)); err != nil {
 			return outcome{}, err
 		}
+		if r.Guest && d.risk != "" && want.Version == "" && !c.tooOld(found.version) {
+			d = c.stays(found.version)
+		}
 	}
 	if d.install != "" {
 		d.pinned = want.Version != "" || found.record != nil && found.record.Pinned && found.record.Version == d.install

@@ -47,13 +47,18 @@ func (c controller) decide(found installed, asked string) (decision, error) {
 	case found.record != nil:
 		return decision{install: target}, nil
 	case asked == "" && sameLine(have, target):
-		return decision{note: fmt.Sprintf("%s %s was not installed by slipway, and stays; --%s-version %s, or %[3]s.version in a cluster file, upgrades it", c.Name, have, c.key, target)}, nil
+		return c.stays(have), nil
 	}
 	risk := fmt.Sprintf("takes over a %s that slipway did not install", c.Name)
 	if !c.tooOld(have) {
 		risk += fmt.Sprintf("; --%s-version %s keeps it as it is", c.key, have)
 	}
 	return decision{install: target, risk: risk}, nil
+}
+
+// stays keeps a usable release that someone else installed from plain manifests.
+func (c controller) stays(have string) decision {
+	return decision{note: fmt.Sprintf("%s %s was not installed by slipway, and stays; --%s-version %s, or %[3]s.version in a cluster file, upgrades it", c.Name, have, c.key, c.Default)}
 }
 
 // leave decides about an install that slipway must not write to.

@@ -10,9 +10,9 @@ func (a *app) clusterAdaptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adapt",
 		Short: "Make a cluster that exists ready for jobs",
-		Long: `Give a cluster that something else made JobSet, Kueue, queues and the add-ons of
-its GPUs. No cluster and no pool is made or deleted, and what already works is
-left as it is. The machines are counted; a count or a capacity flag is only
+		Long: `Set up JobSet, Kueue, queues and the GPUs' add-ons on a cluster that another tool
+made. No cluster and no pool is made or deleted, and controllers that work are
+left as they are. The machines are counted; a count or a capacity flag is only
 checked against them.`,
 		Example: `  slipway cluster adapt --cluster c1 --zone europe-west1-b --device-type h200-141gb-8
   slipway cluster adapt --context my-cluster --tpu-type v6e-16`,
@@ -22,6 +22,7 @@ checked against them.`,
 	fs := cmd.Flags()
 	fs.Lookup("num-slices").Usage = "`number` of TPU or CPU slices that there should be"
 	fs.Lookup("num-nodes").Usage = "`number` of GPU machines that there should be"
+	fs.Lookup("enable-pathways").Usage = "give the pool cpu-np quota for Pathways heads"
 	// These describe pools that are to be made.
 	for _, name := range []string{"default-pool-cpu-machine-type", "default-pool-cpu-num-nodes", "pathways-gce-machine-type", "host-maintenance-interval", "ignore-nodepool-creation-errors"} {
 		fs.Lookup(name).Hidden = true

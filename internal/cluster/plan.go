@@ -79,6 +79,7 @@ type planner struct {
 	poolSteps []plan.ID
 
 	defaultsToCoreDNS bool
+	madeByXPK         bool
 }
 
 // sources is what the files that a spec names hold.
@@ -151,6 +152,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 	}
 	p.Ref, p.Target = cp.ref, targetOf(cp.ref)
 	p.defaultsToCoreDNS = defaultsToCoreDNS(c, cp.live)
+	p.madeByXPK = cp.live != nil && cp.live.ResourceLabels["gke_product_type"] == "xpk" && cp.live.ResourceLabels[labelCluster] == ""
 	steps, host, err := cp.plan(c, &p.kube)
 	if err != nil {
 		return err
@@ -230,7 +232,7 @@ func (p *planner) planControllers(ctx context.Context, nodes int) (addon.Result,
 			c.Install = cmp.Or(c.Install, new(true))
 		}
 	}
-	return addon.Plan(ctx, addon.Request{Cluster: &p.kube, Loader: p.Loader, Kueue: kueue, JobSet: jobset, Nodes: nodes})
+	return addon.Plan(ctx, addon.Request{Cluster: &p.kube, Loader: p.Loader, Kueue: kueue, JobSet: jobset, Nodes: nodes, Guest: p.spec.Adapt || p.madeByXPK})
 }
 
 // observeQueues returns nil where queues are not managed.
