@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +18,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,26 +44,32 @@ type recording struct {
 // differences are the fields in which slipway means to differ from xpk, by the
 // recording's name. docs/from-xpk.md gives the reason for each.
 var differences = map[string]string{
-	"":                       `resourceLabels\.(managed-by-slipway|slipway-[a-z]+)$|^(policies|networks|subnetworks|firewalls)\..*\.description$|addonsConfig\.(httpLoadBalancing|horizontalPodAutoscaling)\.disabled$`,
-	"tpu-v6e-pinned-version": `default-pool\.management\.autoUpgrade$`,
-	"gpu-a100-flex":          `np-0\.autoscaling\.maxNodeCount$`,
+	"": `resourceLabels\.(managed-by-slipway|slipway-[a-z]+)$|^(resourcePolicies|networks|subnetworks|firewalls)\..*\.description$|` +
+		`addonsConfig\.(httpLoadBalancing|horizontalPodAutoscaling)\.disabled$`,
+	"autoprovisioning-v4":         `np-.\.autoscaling\.maxNodeCount$|autoprovisioningNodePoolDefaults\.oauthScopes$`,
+	"custom-cluster-arguments":    `resourceLabels\.gke_product_type$`,
+	"custom-nodepool-arguments":   `acceleratorNetworkProfile$`,
+	"delete-h100":                 `^(networks|firewalls)\.demo-`,
+	"gpu-a100-flex":               `np-0\.autoscaling\.maxNodeCount$`,
+	"gpu-h100-on-demand":          `np-0\.networkConfig\.(acceleratorNetworkProfile|additionalNodeNetworkConfigs)|gke-networking-dra-driver$`,
+	"private-authorized-networks": `cidrBlock = 203\.0\.113\.7/32$|^routers\.`,
+	"private-endpoint":            `allowExternalTraffic$|^routers\.`,
+	"tpu-v6e-pinned-version":      `default-pool\.management\.autoUpgrade$`,
 }
 
 // notBuilt are the recordings of xpk features that slipway refuses or lacks.
-var notBuilt = regexp.MustCompile(`autoprovisioning|custom-|h100|mldiagnostics|mtc|private|ray-|super-slicing|two-reservations`)
+var notBuilt = regexp.MustCompile(`mldiagnostics|mtc|ray-|super-slicing`)
+
+var assumedSubnet = regexp.MustCompile(`(?:Network (\S+) and s|S)ubnet (\S+) exist`)
 
 // serverOwn are the fields that differ between any two clusters.
-var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint)\b`)
+var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint|selfLinkWithId|\w+SecondaryRangeName|podRange|secondaryIpRanges\.rangeName)\b|gke-demo-`)
 
 // TestWeAskTheCloudForWhatGcloudDid plays each recording to one emulator and its
 // command line, through slipway, to another, and compares what the two then hold.
 func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(testkit.Reference(t, "gke-requests"), "*.json"))
-	vars := environment(t, t.TempDir())
-	t.Cleanup(func() { stopSandbox(t, vars) })
-	// Only the sandbox's mirror is used.
-	vars = append(vars, "SLIPWAY_MIRROR="+shell(t, vars, `slipway sandbox up && eval "$(slipway sandbox env)" && echo "$SLIPWAY_MIRROR"`))
-	documents := shell(t, os.Environ(), `go list -m -f '{{.Dir}}' google.golang.org/api`)
+	emulate := emulators(t)
 
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
@@ -74,7 +83,12 @@ func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
 			check(t, err)
 			check(t, json.Unmarshal(data, &r))
 			zone := strings.TrimPrefix(r.Xpk[slices.IndexFunc(r.Xpk, func(arg string) bool { return strings.HasPrefix(arg, "--zone=") })], "--zone=")
-			theirs, ours := newEmulator(t, documents, zone, vars), newEmulator(t, documents, zone, vars)
+			theirs, ours := emulate(t, zone), emulate(t, zone)
+			for _, e := range []*emulator{theirs, ours} {
+				if names := assumedSubnet.FindStringSubmatch(r.Assumes); names != nil {
+					e.addSubnet(names[1], names[2])
+				}
+			}
 			if _, earlier, ok := strings.Cut(r.Assumes, "`xpk "); ok {
 				earlier, _, _ = strings.Cut(earlier, "`")
 				theirs.slipway(strings.Fields(earlier))
@@ -121,18 +135,34 @@ type emulator struct {
 	url, zone  string
 	vars       []string
 	kubernetes *httptest.Server
+	server     *cloud.Server
+	// writes counts the requests that change something.
+	writes atomic.Int32
 }
 
-const emulatorToken = "test-token"
+const (
+	emulatorToken = "test-token"
+	computePath   = "/compute/v1/projects/demo-project/"
+)
+
+// emulators returns a way to make emulators, which share one mirror.
+func emulators(t *testing.T) func(t *testing.T, zone string) *emulator {
+	vars := environment(t, t.TempDir())
+	t.Cleanup(func() { stopSandbox(t, vars) })
+	// Only the sandbox's mirror is used.
+	vars = append(vars, "SLIPWAY_MIRROR="+shell(t, vars, `slipway sandbox up && eval "$(slipway sandbox env)" && echo "$SLIPWAY_MIRROR"`))
+	documents := shell(t, os.Environ(), `go list -m -f '{{.Dir}}' google.golang.org/api`)
+	return func(t *testing.T, zone string) *emulator { return newEmulator(t, documents, zone, vars) }
+}
 
 func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator {
 	e := &emulator{t: t, zone: zone, vars: append(slices.Clone(vars), "CLOUDSDK_AUTH_ACCESS_TOKEN="+emulatorToken)}
-	e.kubernetes = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	e.kubernetes = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch {
 		case r.Method != http.MethodGet:
 			w.WriteHeader(http.StatusForbidden)
-		case slices.Contains([]string{"configmaps", "deployments", "nodes", "pods"}, path.Base(r.URL.Path)):
+		case slices.Contains([]string{"configmaps", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)):
 			fmt.Fprint(w, `{"items": []}`)
 		case r.URL.Path == "/api/v1", r.URL.Path == "/apis/apiextensions.k8s.io/v1":
 			// The first kinds that slipway writes are known, or it would wait for them to be served.
@@ -142,10 +172,18 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 			w.WriteHeader(http.StatusNotFound)
 		}
 	}))
+	e.kubernetes.Config.ErrorLog = log.New(io.Discard, "", 0) // slipway exits with connections half open.
+	e.kubernetes.StartTLS()
 	t.Cleanup(e.kubernetes.Close)
 	server, err := cloud.New(cloud.Options{DiscoveryDir: documents, Token: emulatorToken, Backend: e})
 	check(t, err)
-	front := httptest.NewServer(server)
+	e.server = server
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && path.Base(r.URL.Path) != "wait" {
+			e.writes.Add(1)
+		}
+		server.ServeHTTP(w, r)
+	}))
 	t.Cleanup(func() { front.Close(); server.Close() })
 	e.url = front.URL
 	for key, value := range cloud.EndpointOverrides(e.url) {
@@ -155,6 +193,8 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 		{Name: "res-v4", MachineType: "ct4p-hightpu-4t", VMs: 64},
 		{Name: "res-v5p", MachineType: "ct5p-hightpu-4t", VMs: 64, Project: "owner-project"},
 		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Dense: true},
+		{Name: "res-v6e-a", MachineType: "ct6e-standard-4t", VMs: 4},
+		{Name: "res-v6e-b", MachineType: "ct6e-standard-4t", VMs: 8},
 		{Name: "res-a100", MachineType: "a2-highgpu-8g", VMs: 8},
 		{Name: "res-gb200", MachineType: "a4x-highgpu-4g", VMs: 18, Dense: true},
 	} {
@@ -200,6 +240,15 @@ func (e *emulator) send(method, path string, body []byte) map[string]any {
 	return reply
 }
 
+// addSubnet makes a subnet that is the user's own, in a new network or else in the default one.
+func (e *emulator) addSubnet(network, name string) {
+	if network != "" {
+		e.finish(e.send(http.MethodPost, computePath+"global/networks", fmt.Appendf(nil, `{"name": %q, "autoCreateSubnetworks": false}`, network)))
+	}
+	e.finish(e.send(http.MethodPost, computePath+"regions/"+spec.Region(e.zone)+"/subnetworks",
+		fmt.Appendf(nil, `{"name": %q, "network": "global/networks/%s", "ipCidrRange": "172.16.0.0/20"}`, name, cmp.Or(network, "default"))))
+}
+
 // finish waits for a reply that is an operation.
 func (e *emulator) finish(op map[string]any) {
 	for op["operationType"] != nil && op["status"] != "DONE" {
@@ -232,12 +281,16 @@ func (e *emulator) holdings(ignore *regexp.Regexp) sets.Set[string] {
 			}
 		case nil:
 		default:
-			if !ignore.MatchString(path) && !serverOwn.MatchString(path) && v != false && v != 0.0 {
-				lines.Insert(fmt.Sprint(path, " = ", v))
+			line := fmt.Sprint(path, " = ", v)
+			if !ignore.MatchString(path) && !ignore.MatchString(line) && !serverOwn.MatchString(line) && v != false && v != 0.0 {
+				lines.Insert(line)
 			}
 		}
 	}
 	walk("clusters", e.send(http.MethodGet, "/v1beta1/projects/demo-project/locations/-/clusters", nil)["clusters"])
-	walk("policies", e.send(http.MethodGet, "/compute/v1/projects/demo-project/regions/"+spec.Region(e.zone)+"/resourcePolicies", nil)["items"])
+	region := "regions/" + spec.Region(e.zone)
+	for _, list := range []string{region + "/resourcePolicies", "global/networks", region + "/subnetworks", "global/firewalls", region + "/routers"} {
+		walk(path.Base(list), e.send(http.MethodGet, computePath+list, nil)["items"])
+	}
 	return lines
 }

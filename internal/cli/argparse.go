@@ -10,7 +10,11 @@ import (
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
-const refusalAnnotation = "refused"
+const (
+	refusalAnnotation = "refused"
+	// wordsAnnotation marks a flag that takes every word up to the next flag, as a comma list.
+	wordsAnnotation = "words"
+)
 
 // expandFlags rewrites the forms that Python's argparse takes and pflag does not, so that
 // xpk's command lines work: a unique prefix of a flag, and --no-X for a switch X.
@@ -50,6 +54,9 @@ func expandFlags(root *cobra.Command, args []string) ([]string, error) {
 			args[i] += "=" + value
 		} else if takesValue(f) {
 			i++
+		}
+		for f.Annotations[wordsAnnotation] != nil && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+			args = slices.Replace(args, i, i+2, args[i]+","+args[i+1])
 		}
 	}
 	return args, nil

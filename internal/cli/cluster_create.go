@@ -25,6 +25,11 @@ type createFlags struct {
 	onDemand, spot, flex bool
 	oldMachineType       string
 	ignorePoolErrors     bool
+
+	autoprovision bool
+	chips         spec.Autoprovisioning
+	// These are parts of gcloud command lines.
+	clusterArguments, poolArguments, sliceArguments string
 }
 
 func (a *app) clusterCreateCommand(pathways bool) *cobra.Command {
@@ -53,17 +58,15 @@ func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathwa
 	f.defineMachines(cmd)
 	f.defineQueues(cmd)
 	f.defineSystem(cmd)
+	f.defineNetwork(cmd)
 	f.defineDrivers(cmd)
 	f.defineGPUAddons(cmd)
+	f.defineArguments(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
-	refuse(cmd, "slipway does not set this up", "authorized-networks", "autoprovisioning-max-chips",
-		"autoprovisioning-min-chips", "create-vertex-tensorboard", "custom-cluster-arguments", "custom-nodepool-arguments",
-		"custom-tpu-nodepool-arguments", "enable-autoprovisioning",
-		"enable-master-global-access", "enable-mtc",
-		"enable-private-endpoint",
-		"managed-mldiagnostics", "mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key", "num-cubes", "private",
-		"private-endpoint-subnetwork", "sub-slicing", "super-slicing", "tensorboard-name", "tensorboard-region")
+	refuse(cmd, "slipway does not set this up", "create-vertex-tensorboard", "enable-mtc",
+		"managed-mldiagnostics", "mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key", "num-cubes",
+		"sub-slicing", "super-slicing", "tensorboard-name", "tensorboard-region")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ref, err := t.defaults()
@@ -97,8 +100,9 @@ func (f *createFlags) defineMachines(cmd *cobra.Command) {
 	group(cmd, "Capacity (choose one)", func(fs *pflag.FlagSet) {
 		fs.BoolVar(&f.onDemand, "on-demand", false, "on-demand machines")
 		fs.BoolVar(&f.spot, "spot", false, "spot machines, which may be taken back")
-		fs.StringVar(&f.pool.Reservation, "reservation", "", "machines of the reservation `NAME`, or projects/OWNER/reservations/NAME")
+		fs.StringVar(&f.pool.Reservation, "reservation", "", "machines of the reservation `NAME`, or projects/OWNER/reservations/NAME; a comma list is filled in order")
 		fs.BoolVar(&f.flex, "flex", false, "flex-start machines, which come when a job needs them")
+		fs.StringVar((*string)(&f.pool.Capacity), "capacity", "", "`ways` to try in order after a stock-out, such as reservation,spot,flex")
 	})
 }
 
@@ -161,19 +165,25 @@ func (f *createFlags) spec() (*spec.Cluster, error) {
 	}
 	pool.Type = cmp.Or(f.tpuType, f.deviceType)
 	var chosen []string
+	if pool.Capacity = pool.Capacity.Respelt(); pool.Capacity != "" {
+		chosen = []string{"--capacity"}
+	}
 	for _, capacity := range []struct {
 		spec.Capacity
 		set bool
-	}{{spec.OnDemand, f.onDemand}, {spec.Spot, f.spot}, {spec.Reserved, pool.Reservation != ""}, {spec.Flex, f.flex}} {
+	}{{spec.OnDemand, f.onDemand}, {spec.Spot, f.spot}, {spec.Reserved, pool.Reservation != "" && f.pool.Capacity == ""}, {spec.Flex, f.flex}} {
 		if capacity.set {
 			pool.Capacity, chosen = capacity.Capacity, append(chosen, "--"+string(capacity.Capacity))
 		}
 	}
 	if len(chosen) > 1 {
-		return nil, spec.Invalidf("%s are different ways to buy machines; choose one", strings.Join(chosen, " and "))
+		return nil, spec.Invalidf("%s are different ways to buy machines; choose one, or give an order as in --capacity reservation,spot", strings.Join(chosen, " and "))
 	}
 	pool.HostMaintenance = strings.ToUpper(pool.HostMaintenance)
 	c.SystemPool.MachineType = cmp.Or(f.oldMachineType, c.SystemPool.MachineType)
+	if err := f.applyCloudFlags(&c, &pool); err != nil {
+		return nil, err
+	}
 	c.Pools, c.Partial = []spec.Pool{pool}, true
 	return &c, nil
 }
@@ -187,27 +197,39 @@ func (f *createFlags) names() map[string]string {
 		typeFlag = "--device-type"
 	}
 	return map[string]string{
-		"name":                            "--cluster",
-		"pools":                           "the settings of pools",
-		"pools.type":                      typeFlag,
-		"pools.slices":                    "--num-slices",
-		"pools.nodes":                     "--num-nodes",
-		"pools.capacity":                  "capacity",
-		"pools.reservation":               "--reservation",
-		"pools.queued_provisioning":       "--queued-provisioning",
-		"pools.host_maintenance_interval": "--host-maintenance-interval",
-		"system_pool.machine_type":        "--default-pool-cpu-machine-type",
-		"system_pool.nodes":               "--default-pool-cpu-num-nodes",
-		"pathways":                        "--enable-pathways",
-		"pathways_machine_type":           "--pathways-gce-machine-type",
-		"workload_identity":               "--enable-workload-identity",
-		"csi_drivers.gcsfuse":             "--enable-gcsfuse-csi-driver",
-		"csi_drivers.lustre_legacy_port":  "--enable-legacy-lustre-port",
-		"gpu_addons.host_nccl":            "--no-gpu-host-nccl",
-		"teams.name":                      "--team",
-		"teams.share":                     "--team",
-		"kueue.config_path":               "--kueue-config",
-		"kueue.config_template_vars":      "--kueue-config-var",
+		"name":                             "--cluster",
+		"pools.type":                       typeFlag,
+		"pools.slices":                     "--num-slices",
+		"pools.nodes":                      "--num-nodes",
+		"pools.capacity":                   "capacity",
+		"pools.reservation":                "--reservation",
+		"pools.queued_provisioning":        "--queued-provisioning",
+		"pools.host_maintenance_interval":  "--host-maintenance-interval",
+		"system_pool.machine_type":         "--default-pool-cpu-machine-type",
+		"system_pool.nodes":                "--default-pool-cpu-num-nodes",
+		"pathways":                         "--enable-pathways",
+		"pathways_machine_type":            "--pathways-gce-machine-type",
+		"workload_identity":                "--enable-workload-identity",
+		"csi_drivers.gcsfuse":              "--enable-gcsfuse-csi-driver",
+		"csi_drivers.lustre_legacy_port":   "--enable-legacy-lustre-port",
+		"private_endpoint":                 "--enable-private-endpoint",
+		"raw":                              "--custom-cluster-arguments",
+		"system_pool.raw":                  "--custom-cluster-arguments",
+		"pools.raw":                        "--custom-nodepool-arguments",
+		"pools.min_nodes":                  "--custom-nodepool-arguments",
+		"pools.compact":                    "--custom-nodepool-arguments",
+		"pools.placement_policy":           "--custom-nodepool-arguments",
+		"pools.additional_networks":        "the pool's networks",
+		"pools.gpu_networks":               "--gpu-networks",
+		"pools.autoprovisioning":           "--enable-autoprovisioning",
+		"pools.autoprovisioning.min_chips": "--autoprovisioning-min-chips",
+		"pools.autoprovisioning.max_chips": "--autoprovisioning-max-chips",
+		"teams.name":                       "--team",
+		"teams.share":                      "--team",
+		"kueue.config_path":                "--kueue-config",
+		"kueue.config_template_vars":       "--kueue-config-var",
+		"pools":                            "the settings of pools",
+		"gpu_addons.host_nccl":             "--no-gpu-host-nccl",
 	}
 }
 

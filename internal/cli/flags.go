@@ -68,7 +68,14 @@ func nameFlags(err error, flags map[string]string) error {
 			_, rest, _ := strings.Cut(item, "]")
 			path = list + rest
 		}
-		if problems[i].Where = flags[path]; problems[i].Where == "" {
+		problems[i].Where = flags[path]
+		// A flag that fills in a whole mapping is named with the key inside it.
+		for outer := path; problems[i].Where == "" && strings.Contains(outer, "."); {
+			if outer = outer[:strings.LastIndex(outer, ".")]; flags[outer] != "" {
+				problems[i].Where = flags[outer] + ": " + path[len(outer)+1:]
+			}
+		}
+		if problems[i].Where == "" {
 			problems[i].Where = "--" + strings.NewReplacer("_", "-", ".", "-").Replace(path)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	container "google.golang.org/api/container/v1beta1"
 
+	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/network"
@@ -73,6 +74,15 @@ func (cp controlPlane) zone(c *spec.Cluster) string {
 	return ""
 }
 
+// wishes returns what the cluster as it is asks of new pools.
+func (cp controlPlane) wishes(c *spec.Cluster, h host) wishes {
+	w := wishes{zone: cp.zone(c), singleNetwork: !h.multiNetworking}
+	if cp.live != nil {
+		w.provisioned = limitsOf(cp.live.Autoscaling)
+	}
+	return w
+}
+
 // plan returns the steps that make the cluster, and what its pools must know of it.
 func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, error) {
 	if cp.live != nil {
@@ -82,7 +92,11 @@ func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, e
 	if cp.zone(c) == "" {
 		return p, host{}, spec.Problems{{Path: "zone", Message: "a new cluster needs the zone of its machines, such as us-east5-b"}}
 	}
-	stated := statedBy(settingsOf(c))
+	scaling, ps := autoprovisioning(c, c.Zone, nil)
+	if len(ps) > 0 {
+		return p, host{}, ps
+	}
+	stated := apijson.Merge(scaling, statedBy(settingsOf(c)))
 	release := release{version: c.GKEVersion}
 	if cp.versions != nil {
 		var err error
@@ -100,7 +114,10 @@ func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, e
 	}
 	step.Changes = []plan.Change{{Action: plan.Create, Kind: "cluster", Name: c.Name, Detail: detail}}
 	p.Add(step)
-	return p, host{nodeVersion: release.version, multiNetworking: want.NetworkConfig.EnableMultiNetworking, everyPool: everyPool(c)}, nil
+	return p, host{
+		nodeVersion: release.version, multiNetworking: want.NetworkConfig.EnableMultiNetworking,
+		everyPool: everyPool(c), primary: primaryOf(want), limits: limitsOf(want.Autoscaling),
+	}, nil
 }
 
 // step brings the cluster up and binds its handle.

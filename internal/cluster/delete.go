@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -45,6 +46,13 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 			Run:     func(ctx context.Context) error { return cloud.DeletePolicy(ctx, ref, name) },
 		})
 	}
+	networks, err := network.PlanDelete(ctx, cloud, ref)
+	if errors.Is(err, gcp.ErrPermission) || errors.Is(err, gcp.ErrAPIDisabled) {
+		p.Notef("any networks are left in place: %v", err)
+	} else if err != nil {
+		return nil, err
+	}
+	p.Merge(networks, clusterID)
 	if len(p.Steps) == 0 {
 		return nil, findErr
 	}

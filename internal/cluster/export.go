@@ -27,6 +27,7 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 	c := &spec.Cluster{}
 	var pools []nodePool
 	var settings queue.Settings
+	outer := ctx
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		c.Kueue.Controller, c.JobSet.Controller, err = addon.Running(ctx, k)
@@ -55,6 +56,9 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 			c.Zone = live.Locations[0]
 		}
 		exportPools(c, pools)
+		if err := exportSettings(outer, cloud, c, live, pools); err != nil {
+			return nil, err
+		}
 	}
 	return c, nil
 }
@@ -74,13 +78,14 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 		case p.name == queue.PathwaysPool:
 			c.Pathways, c.PathwaysMachineType = new(true), unless(p.machineType, spec.DefaultPathwaysMachineType)
 			continue
-		case p.status() == "STOPPING", p.shape.Kind == "", p.group == "" && !p.runsJobs(c.Name):
+		case p.status() == "STOPPING", p.shape.Kind == "", p.group == "" && !p.runsJobs(c.Name), p.autoprovisioned() && p.group == "" && !byXPK(p):
 			continue
 		}
 		want := spec.Pool{
 			Type: p.shape.Name, Capacity: p.capacity, Reservation: p.reservation,
 			QueuedProvisioning: p.queued && p.shape.Kind != catalog.GPU, HostMaintenance: unless(p.maintenance, asNeeded),
 		}
+		p.exportOptions(c.Name, &want)
 		name := cmp.Or(p.group, p.name)
 		i := slices.IndexFunc(c.Pools, func(have spec.Pool) bool { return have.Name == name })
 		if byXPK(p) {
@@ -95,6 +100,7 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 			want.Name = name
 			i, c.Pools = len(c.Pools), append(c.Pools, want)
 		}
+		widen(&c.Pools[i], want)
 		switch pool := &c.Pools[i]; {
 		case p.shape.Kind != catalog.GPU:
 			pool.Slices++

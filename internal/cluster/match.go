@@ -23,6 +23,17 @@ type creation struct {
 	path string
 	// repairs is the broken pool of the same name, which has to go first.
 	repairs *nodePool
+	// fallbacks are the same pool bought in other ways, to try in order after a stock-out.
+	fallbacks []nodePool
+}
+
+// ways returns the pool and its fallbacks.
+func (c creation) ways() []nodePool {
+	ways := append([]nodePool{c.nodePool}, c.fallbacks...)
+	for i := range ways {
+		ways[i].name = c.name
+	}
+	return ways
 }
 
 type resizing struct {
@@ -57,6 +68,10 @@ type wishes struct {
 	zone string
 	// dense: Kueue schedules by topology. queued: the user's queue has a provisioning check.
 	dense, queued bool
+	// singleNetwork says that the cluster lacks multi-networking.
+	singleNetwork bool
+	// provisioned are the limits within which GKE already makes and removes pools.
+	provisioned chipLimits
 }
 
 // matcher pairs the spec's pools with live ones. It does no I/O.
@@ -139,9 +154,9 @@ func (m *matcher) misfit(want spec.Pool, p nodePool) string {
 	switch shape := want.Shape(); {
 	case p.shape != shape:
 		return fmt.Sprintf("its type is %s, not %s", cmp.Or(p.shape.Name, p.machineType), shape.Name)
-	case want.Capacity != "" && p.capacity != want.Capacity:
+	case want.Capacity != "" && !want.Capacity.Has(p.capacity):
 		return fmt.Sprintf("its capacity is %s, not %s", p.capacity, want.Capacity)
-	case want.Capacity != "" && p.reservation != want.Reservation:
+	case want.Capacity != "" && p.capacity == spec.Reserved && !isWithin(p.reservation, want.Reservations()):
 		return fmt.Sprintf("its reservation is %s, not %s", p.reservation, want.Reservation)
 	case want.HostMaintenance != "" && p.maintenance != want.HostMaintenance:
 		return fmt.Sprintf("its host maintenance is %s, not %s", p.maintenance, want.HostMaintenance)
@@ -149,8 +164,12 @@ func (m *matcher) misfit(want spec.Pool, p nodePool) string {
 		return "it does not use queued provisioning"
 	case spec.On(m.spec.TopologyAware) && !p.placedDensely() && canCompact(p):
 		return "it is not placed compactly, so its nodes have no topology labels"
+	case want.PlacementPolicy != "" && p.policy != policyOf(want):
+		return fmt.Sprintf("its placement policy is %s, not %s", cmp.Or(p.policy, "none"), policyOf(want))
+	case want.Compact != nil && p.policy == "" && canCompact(p) && p.compact != *want.Compact:
+		return "its placement is not as asked"
 	}
-	return p.fixedField(poolFields(want.Raw))
+	return cmp.Or(m.networkMisfit(want, p), p.fixedField(poolFields(want.Raw)))
 }
 
 func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
@@ -169,6 +188,10 @@ func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
 		// Part of a replacement is already done, and both generations are there.
 		count = max(len(fit), len(leaving))
 	}
+	if want.Autoprovisioning != nil && m.provisioned.of(want.Shape().Accelerator) != nil {
+		// GKE removes these pools when they are idle, and makes new ones for jobs.
+		count = min(count, len(members))
+	}
 	// Of too many, the broken go first and then the highest numbers.
 	slices.SortStableFunc(fit, func(a, b nodePool) int { return cmp.Compare(rank(a.broken()), rank(b.broken())) })
 	for _, p := range fit[min(count, len(fit)):] {
@@ -182,7 +205,7 @@ func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
 			m.keep(path, want, fit[i])
 			continue
 		}
-		c := creation{nodePool: m.newPool(path, want, slices.Concat(fit, members)), path: path}
+		c := m.newCreation(path, want, slices.Concat(fit, members))
 		if i < len(fit) {
 			c.name, c.repairs = fit[i].name, &fit[i]
 		} else {
@@ -204,8 +227,7 @@ func rank(b bool) int {
 }
 
 func (m *matcher) keep(path string, want spec.Pool, p nodePool) {
-	p.stated = poolFields(want.Raw)
-	if want.Nodes == 0 || want.Nodes == p.nodes {
+	if scales := p.state(want); scales || want.Nodes == 0 || want.Nodes == p.nodes {
 		m.changes.keep = append(m.changes.keep, p)
 		return
 	}

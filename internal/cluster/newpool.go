@@ -3,10 +3,29 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
+	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
+
+// newCreation plans a pool in each of the ways in which it may be bought.
+func (m *matcher) newCreation(path string, want spec.Pool, members []nodePool) creation {
+	order := want.Capacity.Order()
+	if order == nil {
+		order = []spec.Capacity{""}
+	}
+	ways := make([]nodePool, len(order))
+	for i, capacity := range order {
+		one := want
+		if one.Capacity = capacity; capacity != spec.Reserved {
+			one.Reservation = ""
+		}
+		ways[i] = m.newPool(path, one, members)
+	}
+	return creation{nodePool: ways[0], fallbacks: ways[1:], path: path}
+}
 
 // newPool takes what want leaves open from the first of its members, and then from the defaults.
 func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodePool {
@@ -19,8 +38,8 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 		group: groupOf(want), shape: shape, machineType: shape.MachineType, nodes: shape.VMsPerSlice,
 		zone: cmp.Or(m.zone, like.zone), capacity: want.Capacity, reservation: want.Reservation,
 		maintenance: cmp.Or(want.HostMaintenance, like.maintenance, asNeeded),
-		policy:      cmp.Or(like.policy, shape.PolicyName()),
-		stated:      poolFields(want.Raw),
+		policy:      cmp.Or(policyOf(want), like.policy, shape.PolicyName()),
+		asked:       want,
 	}
 	if p.capacity == "" {
 		p.capacity, p.reservation = cmp.Or(like.capacity, spec.OnDemand), like.reservation
@@ -35,12 +54,45 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 	if p.capacity == spec.Flex {
 		p.autoscales, p.queued = true, shape.Kind == catalog.GPU || want.QueuedProvisioning || m.queued || like.queued
 	}
-	p.compact = p.policy == "" && (p.isSlice() || canCompact(p) && (m.dense || like.compact || compactByDefault(p)))
+	compact := *cmp.Or(want.Compact, new(m.dense || like.compact || compactByDefault(p)))
+	p.compact = p.policy == "" && (p.isSlice() || canCompact(p) && compact)
+	m.connect(path, want, &p, like)
+	p.state(want)
 	if like.zone != "" && like.zone != p.zone {
 		m.problem("zone", "the %s pools are in %s, and a job cannot span zones; use that zone", shape.Name, like.zone)
 	}
 	m.needZone(p.zone)
 	return p
+}
+
+func policyOf(want spec.Pool) string {
+	return want.PlacementPolicy[strings.LastIndex(want.PlacementPolicy, "/")+1:]
+}
+
+// state gives p the raw fields and the autoscaling that want asks for, and reports whether it asks for any autoscaling.
+func (p *nodePool) state(want spec.Pool) (scales bool) {
+	p.stated = poolFields(want.Raw)
+	if want.MinNodes == nil && want.Autoprovisioning == nil {
+		return false
+	}
+	p.autoscales, p.nodes = true, cmp.Or(want.Nodes, p.nodes)
+	least, most := "minNodeCount", "maxNodeCount"
+	if p.live != nil && (len(p.live.Locations) > 1 || p.live.Autoscaling != nil && p.live.Autoscaling.TotalMaxNodeCount > 0) {
+		least, most = "totalMinNodeCount", "totalMaxNodeCount"
+	}
+	scaling := apijson.Tree{"enabled": true}
+	if want.MinNodes != nil {
+		scaling[least] = *want.MinNodes
+	}
+	// xpk's autoprovisioned pools have no maximum, and are bound by the cluster's.
+	if p.nodes > 0 && (p.live == nil || !p.autoprovisioned() || want.Nodes > 0 || want.MinNodes != nil) {
+		scaling[most] = p.nodes
+	}
+	if want.Autoprovisioning != nil {
+		scaling["autoprovisioned"] = true
+	}
+	p.stated = apijson.Merge(p.stated, apijson.At("autoscaling", scaling))
+	return true
 }
 
 // canCompact reports whether GKE takes a request to place p compactly. It places flex-start machines by itself.

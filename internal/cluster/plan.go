@@ -175,9 +175,10 @@ func (p *planner) planGKE(ctx context.Context) error {
 		return err
 	}
 	c, p.fleet = p.spec, newFleet(live)
+	p.fleet.limits = host.limits
 
 	// The controllers' size needs only a count of nodes, and the user's queue can then change what kind of pools they are in.
-	w := wishes{zone: cp.zone(c)}
+	w := cp.wishes(c, host)
 	changes, problems := matchPools(c, live, w)
 	if err := cmp.Or(keepsPools(c, changes), problems.Err(), checkPathways(c, changes.result())); err != nil {
 		return err
@@ -202,7 +203,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 	if err := p.planPools(ctx, host, changes); err != nil {
 		return err
 	}
-	return p.planInside(ctx, controllers, queues, quotaPools(c.Name, p.planned), func() []queue.Pool { return quotaPools(c.Name, p.fleet.list()) })
+	return p.planInside(ctx, controllers, queues, p.fleet.quota(c.Name, p.planned), func() []queue.Pool { return p.fleet.quota(c.Name, p.fleet.list()) })
 }
 
 func jobNodes(cluster string, pools []nodePool) (n int) {
@@ -214,14 +215,19 @@ func jobNodes(cluster string, pools []nodePool) (n int) {
 
 func (p *planner) planPools(ctx context.Context, h host, changes poolChanges) error {
 	if p.Cloud != nil {
-		if err := consultReservations(ctx, p.Cloud, p.Ref.Project, &changes); err != nil {
+		notes, err := consultReservations(ctx, p.Cloud, p.Ref.Project, &changes)
+		if err != nil {
 			return err
 		}
+		p.Merge(notes)
 	}
 	steps, err := poolSteps{cloud: p.Cloud, ref: p.Ref, host: h, fleet: p.fleet, risk: poolRisks(ctx, p.kube.Client())}.plan(ctx, changes)
+	if err != nil {
+		return err
+	}
 	p.Merge(steps)
 	p.planned, p.poolSteps = changes.result(), steps.IDs()
-	return err
+	return p.planNetworks(ctx, h, changes)
 }
 
 // planControllers installs both controllers wherever there are pools, unless the spec says not to.

@@ -52,6 +52,8 @@ type nodePool struct {
 	ownNetworks bool
 	// stated is further fields of GKE's NodePool that the spec asks for.
 	stated apijson.Tree
+	// asked is the spec's pool, for one that is only planned.
+	asked spec.Pool
 
 	// live is nil for a pool that is only planned.
 	live *container.NodePool
@@ -85,7 +87,7 @@ func readPool(live *container.NodePool, size int, topology string) nodePool {
 	if a := live.Autoscaling; a != nil && a.Enabled {
 		p.autoscales, p.nodes = true, int(cmp.Or(a.TotalMaxNodeCount, a.MaxNodeCount*int64(len(live.Locations))))
 	}
-	if m := config.HostMaintenancePolicy; m != nil && m.MaintenanceInterval == "PERIODIC" {
+	if m := config.HostMaintenancePolicy; m != nil && m.MaintenanceInterval == periodic {
 		p.maintenance = m.MaintenanceInterval
 	}
 	switch r := config.ReservationAffinity; {
@@ -118,6 +120,11 @@ func (p nodePool) status() string {
 		return ""
 	}
 	return p.live.Status
+}
+
+// autoprovisioned reports whether GKE may remove the pool when it is idle.
+func (p nodePool) autoprovisioned() bool {
+	return p.live != nil && p.live.Autoscaling != nil && p.live.Autoscaling.Autoprovisioned
 }
 
 func (p nodePool) broken() bool { return p.status() == "ERROR" || p.status() == "RUNNING_WITH_ERROR" }

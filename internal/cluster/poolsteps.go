@@ -13,7 +13,10 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/queue"
+	"github.com/slipway-dev/slipway/internal/spec"
 )
 
 const poolKind = "node pool"
@@ -26,6 +29,8 @@ func policyID(name string) plan.ID { return plan.ID("policy/" + name) }
 type fleet struct {
 	mu    sync.Mutex
 	pools map[string]nodePool
+	// limits are those of autoprovisioning, once the cluster's own step has run.
+	limits chipLimits
 }
 
 func newFleet(live []nodePool) *fleet {
@@ -42,6 +47,11 @@ func (f *fleet) list() []nodePool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.SortedFunc(maps.Values(f.pools), byName)
+}
+
+// quota lists what the queues hand out, given the pools.
+func (f *fleet) quota(cluster string, pools []nodePool) []queue.Pool {
+	return f.limits.quota(quotaPools(cluster, pools))
 }
 
 // record notes how a step on p ended, and returns err.
@@ -74,15 +84,18 @@ func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, er
 	policies := map[string]bool{}
 	for _, c := range changes.create {
 		p.Add(s.create(c))
-		if name := c.shape.PolicyName(); name != "" && name == c.policy && !policies[name] {
+		if name := c.policy; name != "" && !policies[name] && (c.shape.NeedsPolicy || c.asked.PlacementPolicy != "" && s.cloud != nil) {
 			policies[name] = true
 			var err error = gcp.ErrNotFound
 			if s.cloud != nil {
 				_, err = s.cloud.Policy(ctx, s.ref, name)
 			}
-			if gcp.IsNotFound(err) {
+			switch {
+			case gcp.IsNotFound(err) && c.shape.NeedsPolicy:
 				p.Add(s.createPolicy(c.nodePool))
-			} else if err != nil {
+			case gcp.IsNotFound(err):
+				return p, spec.Problems{{Path: c.path + ".placement_policy", Message: fmt.Sprintf("project %s has no resource policy %s in %s", s.ref.Project, name, spec.Region(s.ref.Location))}}
+			case err != nil:
 				return p, fmt.Errorf("read placement policy %s: %w", name, err)
 			}
 		}
@@ -106,7 +119,7 @@ func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, er
 }
 
 func (s poolSteps) createPolicy(p nodePool) plan.Step {
-	want := policyRequest(p.shape, s.ref.Name)
+	want := policyRequest(p, s.ref.Name)
 	return plan.Step{
 		ID: policyID(want.Name), Title: "Create policy " + want.Name,
 		Changes: []plan.Change{{Action: plan.Create, Kind: "workload policy", Name: want.Name}},
@@ -116,6 +129,9 @@ func (s poolSteps) createPolicy(p nodePool) plan.Step {
 
 func (s poolSteps) create(c creation) plan.Step {
 	change := plan.Change{Action: plan.Create, Kind: poolKind, Name: c.name, Detail: c.describe()}
+	for _, next := range c.fallbacks {
+		change.Detail += ", or else " + string(next.capacity)
+	}
 	if old := c.repairs; old != nil {
 		change.Action = plan.Replace
 		if old.broken() {
@@ -125,18 +141,38 @@ func (s poolSteps) create(c creation) plan.Step {
 			change.Risk = risk
 		}
 	}
-	return plan.Step{
-		ID: poolID(c.name), Title: "Create pool " + c.name, Needs: []plan.ID{clusterID, policyID(c.policy)},
-		Changes: []plan.Change{change},
-		Run: func(ctx context.Context) error {
-			if c.repairs != nil {
-				if err := s.cloud.DeletePool(ctx, s.ref, c.name); err != nil {
-					return err
-				}
-			}
-			return s.settle(c.nodePool, s.cloud.CreatePool(ctx, s.ref, poolRequest(c.nodePool, s.host)))
-		},
+	needs := []plan.ID{clusterID, policyID(c.policy)}
+	for _, at := range c.networks {
+		needs = append(needs, network.SubnetID(at.Subnetwork))
 	}
+	return plan.Step{
+		ID: poolID(c.name), Title: "Create pool " + c.name, Needs: needs, Changes: []plan.Change{change},
+		Run: func(ctx context.Context) error { return s.settle(s.buy(ctx, c)) },
+	}
+}
+
+// buy tries each way of buying a pool until one has machines, and returns the last that it tried.
+func (s poolSteps) buy(ctx context.Context, c creation) (p nodePool, err error) {
+	var soldOut []string
+	for i, way := range c.ways() {
+		// A failed attempt leaves a broken pool under the name.
+		if p = way; c.repairs != nil || i > 0 {
+			if err := s.cloud.DeletePool(ctx, s.ref, p.name); err != nil {
+				return p, err
+			}
+		}
+		if err = s.cloud.CreatePool(ctx, s.ref, poolRequest(p, s.host)); !errors.Is(err, gcp.ErrStockout) {
+			break
+		}
+		soldOut = append(soldOut, string(p.capacity))
+	}
+	switch {
+	case err == nil && len(soldOut) > 0:
+		plan.Warnf(ctx, "pool %s took %s capacity, after a stock-out of %s", p.name, p.capacity, strings.Join(soldOut, " and "))
+	case len(soldOut) > 1:
+		err = fmt.Errorf("after trying %s: %w", strings.Join(soldOut, " and "), err)
+	}
+	return p, err
 }
 
 func (s poolSteps) join(p nodePool) plan.Step {

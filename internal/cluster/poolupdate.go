@@ -65,10 +65,14 @@ func (p nodePool) fixedField(stated apijson.Tree) string {
 	return ""
 }
 
+// lookedAfter reports whether the cluster's settings reach a live pool.
+func (p nodePool) lookedAfter(cluster string) bool {
+	return (p.name == systemPool || p.name == queue.PathwaysPool || p.runsJobs(cluster)) && !p.broken() && p.status() != "STOPPING"
+}
+
 // update returns the step, if one is needed, that changes a pool in place.
 func (s poolSteps) update(p nodePool) []plan.Step {
-	lookedAfter := p.name == systemPool || p.name == queue.PathwaysPool || p.runsJobs(s.ref.Name)
-	if !lookedAfter || p.broken() || p.status() == "STOPPING" {
+	if !p.lookedAfter(s.ref.Name) {
 		return nil
 	}
 	stated := apijson.Merge(s.host.everyPool, p.stated)
@@ -96,7 +100,7 @@ func (s poolSteps) update(p nodePool) []plan.Step {
 					return err
 				}
 			}
-			return nil
+			return s.fleet.record(p, true, nil)
 		},
 	}}
 }
@@ -108,5 +112,7 @@ func (s poolSteps) send(ctx context.Context, pool string, update apijson.Tree) e
 	case "management":
 		return s.cloud.SetPoolManagement(ctx, s.ref, pool, apijson.Decode[container.NodePool](update).Management)
 	}
+	// A disk's size is a number in a pool, and text in its update.
+	update, _ = apijson.Normalize[container.UpdateNodePoolRequest](update, "")
 	return s.cloud.UpdatePool(ctx, s.ref, pool, apijson.Decode[container.UpdateNodePoolRequest](update))
 }

@@ -17,7 +17,7 @@ import (
 
 // xpkRecords builds the two ConfigMaps from which xpk learns what a cluster has. slipway never
 // reads them. xpk parses kubectl's rendering of the data, so no value may hold a space or a colon.
-func xpkRecords(cluster string, pools []nodePool) []kube.Want {
+func xpkRecords(cluster string, pools []nodePool, limits chipLimits) []kube.Want {
 	pools = slices.DeleteFunc(slices.Clone(pools), func(p nodePool) bool { return !p.runsJobs(cluster) })
 	if len(pools) == 0 {
 		return nil
@@ -25,6 +25,11 @@ func xpkRecords(cluster string, pools []nodePool) []kube.Want {
 	vms := map[string]int{}
 	resources := map[string]string{}
 	for _, p := range pools {
+		if limit := limits.of(p.shape.Accelerator); limit != nil {
+			resources[p.shape.Accelerator] = "AUTOPROVISION"
+			resources["minimum_chips"], resources["maximum_chips"] = strconv.FormatInt(limit.Minimum, 10), strconv.FormatInt(limit.Maximum, 10)
+			continue
+		}
 		deviceType := cmp.Or(p.adoptedAs, p.shape.DeviceType)
 		vms[deviceType] += p.nodes
 		resources[deviceType] = strconv.Itoa(vms[deviceType])
@@ -54,7 +59,7 @@ func configMap(name string, data map[string]string) *unstructured.Unstructured {
 // planRecords leaves a record to the user's manifests if they define it, as Cluster Toolkit's blueprints for xpk do.
 func planRecords(ctx context.Context, k *kube.Handle, cluster string, planned []nodePool, actual *fleet, manifests []*unstructured.Unstructured) (plan.Plan, error) {
 	records := func(pools []nodePool) []kube.Want {
-		return slices.DeleteFunc(xpkRecords(cluster, pools), func(record kube.Want) bool {
+		return slices.DeleteFunc(xpkRecords(cluster, pools, actual.limits), func(record kube.Want) bool {
 			return slices.ContainsFunc(manifests, func(obj *unstructured.Unstructured) bool {
 				return obj.GetKind() == record.GetKind() && obj.GetName() == record.GetName() &&
 					cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) == record.GetNamespace()

@@ -17,6 +17,7 @@ import (
 
 const (
 	asNeeded = "AS_NEEDED"
+	periodic = "PERIODIC"
 	// A node takes a pod range of twice its pod limit, so the default of 110 would run a cluster out of addresses at 1,024 nodes.
 	slicePodsPerNode = 15
 	maxPathwaysNodes = 20
@@ -55,7 +56,7 @@ func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *cont
 		system.Autoscaling.LocationPolicy = "BALANCED"
 		system.Config.OauthScopes = nodeScopes("devstorage.full_control")
 	}
-	system = apijson.Decode[container.NodePool](apijson.Of(system), everyPool(c), poolFields(c.SystemPool.Raw))
+	system = overlay(system, apijson.Merge(everyPool(c), poolFields(c.SystemPool.Raw)))
 	req := &container.Cluster{
 		Name: c.Name,
 		// Without locations, a regional cluster would spread every pool over three zones.
@@ -95,11 +96,29 @@ type host struct {
 	pinned string
 	// restart says that the nodes must be made again for a setting to take effect.
 	restart bool
+	// primary is the nodes' first interface, and limits are those of autoprovisioning.
+	primary spec.Attachment
+	limits  chipLimits
 }
 
 // poolRequest lays what the spec states over slipway's defaults.
 func poolRequest(p nodePool, h host) *container.NodePool {
-	return apijson.Decode[container.NodePool](apijson.Of(defaultPool(p, h)), h.everyPool, p.stated)
+	return overlay(defaultPool(p, h), apijson.Merge(h.everyPool, p.stated))
+}
+
+// overlay also drops the defaults that the stated fields rule out.
+func overlay(req *container.NodePool, stated apijson.Tree) *container.NodePool {
+	states := func(field string) bool { return apijson.Get(stated, field) != nil }
+	if states("config.serviceAccount") {
+		// As in gcloud: the account's own roles are the limit, and not the scopes.
+		full := scopes("devstorage.full_control")
+		more := slices.DeleteFunc(req.Config.OauthScopes, func(scope string) bool { return scope != full[0] })
+		req.Config.OauthScopes = append(more, scopes("cloud-platform", "userinfo.email")...)
+	}
+	if a := req.Autoscaling; a != nil && (states("autoscaling.maxNodeCount") || apijson.Get(stated, "autoscaling.enabled") == false) {
+		a.TotalMinNodeCount, a.TotalMaxNodeCount = 0, 0
+	}
+	return apijson.Decode[container.NodePool](apijson.Of(req), stated)
 }
 
 func defaultPool(p nodePool, h host) *container.NodePool {
@@ -121,7 +140,13 @@ func defaultPool(p nodePool, h host) *container.NodePool {
 
 	config.Gvnic = &container.VirtualNIC{Enabled: true}
 	config.HostMaintenancePolicy = &container.HostMaintenancePolicy{MaintenanceInterval: p.maintenance}
-	if p.shape.NetworkProfile && h.multiNetworking {
+	if p.ownNetworks {
+		req.NetworkConfig = &container.NodeNetworkConfig{}
+		for _, at := range p.networks {
+			req.NetworkConfig.AdditionalNodeNetworkConfigs = append(req.NetworkConfig.AdditionalNodeNetworkConfigs,
+				&container.AdditionalNodeNetworkConfig{Network: at.Network, Subnetwork: at.Subnetwork})
+		}
+	} else if p.shape.NetworkProfile && h.multiNetworking {
 		req.NetworkConfig = &container.NodeNetworkConfig{AcceleratorNetworkProfile: "auto"}
 		config.Labels = map[string]string{"cloud.google.com/gke-networking-dra-driver": "true"}
 	}
@@ -134,6 +159,9 @@ func defaultPool(p nodePool, h host) *container.NodePool {
 			AcceleratorType: p.shape.Accelerator, AcceleratorCount: int64(p.shape.ChipsPerVM),
 			GpuDriverInstallationConfig: &container.GPUDriverInstallationConfig{GpuDriverVersion: "LATEST"},
 		}}
+	}
+	if least := p.asked.MinNodes; least != nil {
+		req.InitialNodeCount = int64(*least)
 	}
 	setPlacement(req, p)
 	setCapacity(req, p)
@@ -180,10 +208,10 @@ func setCapacity(req *container.NodePool, p nodePool) {
 // policyMark starts the description of a policy that slipway made, since policies have no labels.
 const policyMark = "Made by slipway for cluster "
 
-func policyRequest(shape catalog.Shape, cluster string) *compute.ResourcePolicy {
+func policyRequest(p nodePool, cluster string) *compute.ResourcePolicy {
 	return &compute.ResourcePolicy{
-		Name:           shape.PolicyName(),
+		Name:           p.policy,
 		Description:    policyMark + cluster,
-		WorkloadPolicy: &compute.ResourcePolicyWorkloadPolicy{Type: "HIGH_THROUGHPUT", AcceleratorTopology: shape.Topology},
+		WorkloadPolicy: &compute.ResourcePolicyWorkloadPolicy{Type: "HIGH_THROUGHPUT", AcceleratorTopology: p.shape.Topology},
 	}
 }

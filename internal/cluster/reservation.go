@@ -5,75 +5,170 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
-// consultReservations checks, before anything is made, that each reservation holds
-// the new pools that draw on it, and gives those pools the placement that it dictates.
-func consultReservations(ctx context.Context, cloud *gcp.Client, project string, changes *poolChanges) error {
-	type account struct {
-		*compute.Reservation
-		wanted int
-	}
-	accounts := map[string]*account{}
-	var ps spec.Problems
-	charge := func(p *nodePool, key string, vms int) error {
-		a, known := accounts[p.reservation]
-		if !known {
-			name, err := spec.ParseReservation(p.reservation)
-			if err != nil {
-				return err
-			}
-			owner := cmp.Or(name.Project, project)
-			live, err := cloud.Reservation(ctx, owner, p.zone, name.Name)
-			if gcp.IsNotFound(err) {
-				ps.Addf(key, "project %s has no reservation %s in %s; name a shared one as projects/OWNER/reservations/NAME", owner, name.Name, p.zone)
-			} else if err != nil {
-				return fmt.Errorf("read reservation %s of project %s: %w", name.Name, owner, err)
-			}
-			a = &account{Reservation: live}
-			accounts[p.reservation] = a
-		}
-		if a.Reservation == nil {
-			return nil
-		}
-		a.wanted += vms
-		if problem := shortfall(a.Reservation, p.shape, a.wanted); problem != "" {
-			ps = append(withoutPath(ps, key), spec.Problem{Path: key, Message: problem})
-		}
-		follow(a.Reservation, p)
-		return nil
+// ledger books new machines against reservations, before anything is made.
+type ledger struct {
+	cloud   *gcp.Client
+	project string
+	// reservations and blocks are what has been read, and nil where there is no such thing.
+	reservations map[spec.Reservation]*gcp.Reservation
+	blocks       map[spec.Reservation][]*compute.ReservationSubBlock
+	// booked counts VMs by reservation, by block and by sub-block.
+	booked map[spec.Reservation]int
+
+	problems spec.Problems
+}
+
+// consultReservations gives each new pool the first of its reservations that has room, and the placement
+// that this dictates. A pool that fits in none moves on to its next way of buying, if it has one.
+func consultReservations(ctx context.Context, cloud *gcp.Client, project string, changes *poolChanges) (notes plan.Plan, err error) {
+	l := &ledger{
+		cloud: cloud, project: project, booked: map[spec.Reservation]int{},
+		reservations: map[spec.Reservation]*gcp.Reservation{}, blocks: map[spec.Reservation][]*compute.ReservationSubBlock{},
 	}
 	for i := range changes.create {
-		// A broken pool may still hold its share, which it gives back before it is made again.
-		if c := &changes.create[i]; c.capacity == spec.Reserved {
-			if err := charge(&c.nodePool, c.path+".reservation", c.nodes*rank(c.repairs == nil)); err != nil {
-				return err
-			}
+		c := &changes.create[i]
+		ways := c.ways()
+		at := slices.IndexFunc(ways, func(p nodePool) bool { return p.capacity == spec.Reserved })
+		if at < 0 {
+			continue
 		}
+		full, err := l.book(ctx, c.path, &ways[at], spec.Pool{Reservation: ways[at].reservation}.Reservations(), c.nodes, c.repairs)
+		switch {
+		case err != nil:
+			return notes, err
+		case full == "":
+		case len(ways) == 1:
+			l.problem(c.path+".reservation", "%s; ask for fewer, or free some", full)
+		default:
+			notes.Notef("pool %s does without a reservation: %s", c.name, full)
+			ways = slices.Delete(ways, at, at+1)
+		}
+		c.nodePool, c.fallbacks = ways[0], ways[1:]
 	}
 	for _, r := range changes.resize {
 		if r.capacity == spec.Reserved && r.nodes > r.from {
-			if err := charge(&r.nodePool, r.path+".reservation", r.nodes-r.from); err != nil {
-				return err
+			full, err := l.book(ctx, r.path, &r.nodePool, []string{r.reservation}, r.nodes-r.from, nil)
+			if err != nil {
+				return notes, err
+			} else if full != "" {
+				l.problem(r.path+".reservation", "%s; ask for fewer, or free some", full)
 			}
 		}
 	}
-	return ps.Err()
+	return notes, l.problems.Err()
 }
 
-// shortfall says why a reservation cannot supply vms machines of a shape. It is empty if it can.
-func shortfall(r *compute.Reservation, shape catalog.Shape, vms int) string {
-	if r.Status != "READY" {
-		return fmt.Sprintf("reservation %s is %s, not READY", r.Name, r.Status)
+func (l *ledger) problem(key, format string, args ...any) {
+	l.problems = withoutPath(l.problems, key)
+	l.problems.Addf(key, format, args...)
+}
+
+// book puts p in the first reservation with room for vms, or says how full they all are. Every one
+// must exist and hold p's machines, even if it is not needed. broken is a pool that gives its share back first.
+func (l *ledger) book(ctx context.Context, key string, p *nodePool, names []string, vms int, broken *nodePool) (string, error) {
+	var full []string
+	placed := false
+	for _, text := range names {
+		part, err := spec.ParseReservation(text)
+		if err != nil {
+			return "", err
+		}
+		r, free, problem, err := l.room(ctx, part, *p)
+		switch {
+		case err != nil:
+			return "", fmt.Errorf("read reservation %s of project %s: %w", part.Name, cmp.Or(part.Project, l.project), err)
+		case problem != "":
+			l.problem(key+".reservation", "%s", problem)
+			placed = true
+		case placed:
+		case free < vms && (broken == nil || broken.reservation != text):
+			full = append(full, fmt.Sprintf("reservation %s has %d VMs free, and the new %s machines are %d",
+				text, free+l.booked[part], p.shape.Name, vms+l.booked[part]))
+		default:
+			for _, level := range levels(part) {
+				l.booked[level] += vms * rank(broken == nil || broken.reservation != text)
+			}
+			placed, p.reservation = true, text
+			l.follow(key, r, p)
+		}
 	}
-	free, holds, fits := 0, "other machines", false
+	if placed {
+		return "", nil
+	}
+	return strings.Join(full, "; "), nil
+}
+
+// levels returns a whole reservation, and each narrower part of it down to the one given.
+func levels(part spec.Reservation) []spec.Reservation {
+	whole := spec.Reservation{Project: part.Project, Name: part.Name}
+	block := whole
+	block.Block = part.Block
+	return slices.Compact([]spec.Reservation{whole, block, part})
+}
+
+// room counts the VMs for p that are free and not yet booked in part of a reservation, or says why it is of no use.
+func (l *ledger) room(ctx context.Context, part spec.Reservation, p nodePool) (r *gcp.Reservation, free int, problem string, err error) {
+	owner, within := cmp.Or(part.Project, l.project), levels(part)
+	r, known := l.reservations[within[0]]
+	if !known {
+		if r, err = l.cloud.Reservation(ctx, owner, p.zone, part.Name); err != nil && !gcp.IsNotFound(err) {
+			return nil, 0, "", err
+		}
+		l.reservations[within[0]] = r
+	}
+	if r == nil {
+		return nil, 0, fmt.Sprintf("project %s has no reservation %s in %s; name a shared one as projects/OWNER/reservations/NAME", owner, part.Name, p.zone), nil
+	}
+	free, problem = unused(&r.Reservation, p.shape)
+	if free -= l.booked[within[0]]; problem != "" || part.Block == "" {
+		return r, free, problem, nil
+	}
+	subBlocks, known := l.blocks[within[1]]
+	if !known {
+		if subBlocks, err = l.cloud.SubBlocks(ctx, owner, p.zone, part.Name, part.Block); err != nil && !gcp.IsNotFound(err) {
+			return nil, 0, "", err
+		}
+		l.blocks[within[1]] = subBlocks
+	}
+	for _, level := range within[1:] {
+		n, found := healthyVMs(subBlocks, level.SubBlock)
+		if !found {
+			return r, 0, fmt.Sprintf("reservation %s has no such block or sub-block as %s", part.Name, level), nil
+		}
+		free = min(free, n-l.booked[level])
+	}
+	return r, free, "", nil
+}
+
+// healthyVMs counts the free VMs of one sub-block, or of all if no name is given. A degraded one has none to give.
+func healthyVMs(subBlocks []*compute.ReservationSubBlock, name string) (n int, found bool) {
+	for _, b := range subBlocks {
+		if name == "" || b.Name == name {
+			if found = true; b.HealthInfo == nil || b.HealthInfo.HealthStatus != "DEGRADED" {
+				n += int(b.Count - b.InUseCount)
+			}
+		}
+	}
+	return n, found
+}
+
+// unused counts a reservation's free machines of a shape, or says why it can have none.
+func unused(r *compute.Reservation, shape catalog.Shape) (free int, problem string) {
+	if r.Status != "READY" {
+		return 0, fmt.Sprintf("reservation %s is %s, not READY", r.Name, r.Status)
+	}
+	holds, fits := "other machines", false
 	if s := r.SpecificReservation; s != nil && s.InstanceProperties != nil {
 		holds = s.InstanceProperties.MachineType
 		free, fits = int(s.Count-s.InUseCount), holds == shape.MachineType
@@ -91,19 +186,28 @@ func shortfall(r *compute.Reservation, shape catalog.Shape, vms int) string {
 		}
 		free, fits = (chips(a.ReservedResources)-chips(a.InUseResources))/shape.ChipsPerVM, chips(a.ReservedResources) > 0
 	}
-	switch {
-	case !fits:
-		return fmt.Sprintf("reservation %s holds %s, and %s needs %s", r.Name, holds, shape.Name, shape.MachineType)
-	case free < vms:
-		return fmt.Sprintf("reservation %s has %d VMs free, and the new %s machines are %d; ask for fewer, or free some", r.Name, free, shape.Name, vms)
+	if !fits {
+		return 0, fmt.Sprintf("reservation %s holds %s, and %s needs %s", r.Name, holds, shape.Name, shape.MachineType)
 	}
-	return ""
+	return free, ""
 }
 
-// follow places p as its reservation is placed.
-func follow(r *compute.Reservation, p *nodePool) {
+// follow places and maintains p as its reservation is, unless the spec says otherwise, which GKE would refuse.
+func (l *ledger) follow(key string, r *gcp.Reservation, p *nodePool) {
 	p.dense = r.DeploymentType == "DENSE"
-	for _, policy := range r.ResourcePolicies {
-		p.policy, p.compact = path.Base(policy), false
+	for _, link := range r.ResourcePolicies {
+		if p.policy, p.compact = path.Base(link), false; p.asked.PlacementPolicy != "" && path.Base(p.asked.PlacementPolicy) != p.policy {
+			l.problem(key+".placement_policy", "the machines of reservation %s are placed by %s; leave this out", r.Name, p.policy)
+		}
 	}
+	if r.MaintenanceInterval == asNeeded || r.MaintenanceInterval == periodic {
+		if p.maintenance = r.MaintenanceInterval; cmp.Or(p.asked.HostMaintenance, p.maintenance) != p.maintenance {
+			l.problem(key+".host_maintenance_interval", "reservation %s has the interval %s; leave this out", r.Name, p.maintenance)
+		}
+	}
+}
+
+// isWithin reports whether the reservation that a pool names is one of some, or a part of one.
+func isWithin(reservation string, some []string) bool {
+	return slices.ContainsFunc(some, func(name string) bool { return strings.HasPrefix(reservation+"/", name+"/") })
 }

@@ -48,7 +48,8 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 	settings := settingsOf(c)
 	stated, live := statedBy(settings), apijson.Of(cp.live.Cluster)
 	version, ps := cp.upgrade(c, channelOf(apijson.Merge(live, stated)), &p)
-	stated = apijson.Merge(stated, apijson.At(fieldVersion, version))
+	scaling, scalingProblems := autoprovisioning(c, cp.zone(c), limitsOf(cp.live.Autoscaling))
+	stated, ps = apijson.Merge(scaling, stated, apijson.At(fieldVersion, version)), append(ps, scalingProblems...)
 	e := findEdits(clusterEditables(), stated, live)
 	if e.changes(fieldIPEndpoints) {
 		// The caller may be outside the new fence, and only an outside service could say. The DNS name has no fence.
@@ -64,6 +65,7 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 
 	h := host{
 		everyPool: everyPool(c), multiNetworking: apijson.Get(live, "networkConfig.enableMultiNetworking") == true,
+		primary: primaryOf(cp.live.Cluster), limits: limitsOf(apijson.Decode[container.Cluster](live, stated).Autoscaling),
 		// The Lustre driver's kernel modules are installed only as a node starts.
 		restart: e.changes(fieldLustre) && apijson.Get(stated, fieldLustre) == true,
 	}
@@ -149,7 +151,7 @@ func PlanDrivers(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *k
 	if err != nil {
 		return p, err
 	}
-	steps := poolSteps{cloud: cloud, ref: live.Ref, host: h, risk: poolRisks(ctx, k)}
+	steps := poolSteps{cloud: cloud, ref: live.Ref, host: h, fleet: newFleet(pools), risk: poolRisks(ctx, k)}
 	for _, pool := range pools {
 		p.Add(steps.update(pool)...)
 	}

@@ -23,6 +23,7 @@ type Client struct {
 	gke     *container.ProjectsLocationsService
 	compute *compute.Service
 	storage *storage.Service
+	http    *http.Client
 	tokens  oauth2.TokenSource
 	static  bool
 	ops     operationCache
@@ -54,12 +55,13 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.MaxIdleConnsPerHost = 64
-	client := option.WithHTTPClient(&http.Client{
+	c.http = &http.Client{
 		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{base, quotaProject}},
 		Timeout:   requestTimeout,
 		// The transport signs every request, so following a redirect would hand the token on.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})
+	}
+	client := option.WithHTTPClient(c.http)
 	endpoint := func(api string) option.ClientOption {
 		return option.WithEndpoint(getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_" + api))
 	}

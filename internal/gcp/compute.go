@@ -13,11 +13,6 @@ import (
 	"github.com/slipway-dev/slipway/internal/plan"
 )
 
-// Reservation reads a reservation.
-func (c *Client) Reservation(ctx context.Context, project, zone, name string) (*compute.Reservation, error) {
-	return call(ctx, c.compute.Reservations.Get(project, zone, name).Context(ctx).Do)
-}
-
 // PoolSize reads how many nodes a pool is meant to have now, which only its instance groups know.
 func (c *Client) PoolSize(ctx context.Context, pool *container.NodePool) (int, error) {
 	size := 0
@@ -44,24 +39,14 @@ func (c *Client) Policy(ctx context.Context, ref Ref, name string) (*compute.Res
 
 // Policies lists the resource policies in a cluster's region.
 func (c *Client) Policies(ctx context.Context, ref Ref) ([]*compute.ResourcePolicy, error) {
-	project, region := ref.Project, ref.region()
-	var all []*compute.ResourcePolicy
-	for list := c.compute.ResourcePolicies.List(project, region).Context(ctx); ; {
-		page, err := call(ctx, list.Do)
-		if err != nil {
-			return nil, wrap(err, "list the resource policies in "+region)
-		}
-		if all = append(all, page.Items...); page.NextPageToken == "" {
-			return all, nil
-		}
-		list.PageToken(page.NextPageToken)
-	}
+	list := c.compute.ResourcePolicies.List(ref.Project, ref.region())
+	all, err := listAll(ctx, list.Pages, func(l *compute.ResourcePolicyList) []*compute.ResourcePolicy { return l.Items })
+	return all, wrap(err, "list the resource policies in "+ref.region())
 }
 
 // CreatePolicy creates a resource policy and waits. One that exists is no error.
 func (c *Client) CreatePolicy(ctx context.Context, ref Ref, want *compute.ResourcePolicy) error {
-	project, region := ref.Project, ref.region()
-	op, err := call(ctx, c.compute.ResourcePolicies.Insert(project, region, want).Context(ctx).Do)
+	err := c.mutateCompute(ctx, ref, c.compute.ResourcePolicies.Insert(ref.Project, ref.region(), want).Context(ctx).Do)
 	if errors.Is(err, ErrExists) {
 		// It may be another run's, or the echo of ours, and still be on its way.
 		return plan.Poll(ctx, time.Second, func() (bool, error) {
@@ -69,27 +54,27 @@ func (c *Client) CreatePolicy(ctx context.Context, ref Ref, want *compute.Resour
 			return err == nil && live.Status != "CREATING", err
 		})
 	}
-	if err != nil {
-		return err
-	}
-	return c.waitRegional(ctx, project, region, op)
+	return err
 }
 
 // DeletePolicy deletes a resource policy and waits. One that is already gone is no error.
 func (c *Client) DeletePolicy(ctx context.Context, ref Ref, name string) error {
-	project, region := ref.Project, ref.region()
-	op, err := call(ctx, c.compute.ResourcePolicies.Delete(project, region, name).Context(ctx).Do)
-	if err != nil {
-		return ignoreNotFound(err)
-	}
-	return c.waitRegional(ctx, project, region, op)
+	return ignoreNotFound(c.mutateCompute(ctx, ref, c.compute.ResourcePolicies.Delete(ref.Project, ref.region(), name).Context(ctx).Do))
 }
 
-func (c *Client) waitRegional(ctx context.Context, project, region string, op *compute.Operation) error {
+// mutateCompute sends a request that starts a global or regional operation, and waits for that to end.
+func (c *Client) mutateCompute(ctx context.Context, ref Ref, do computeCall) error {
+	op, err := call(ctx, do)
+	if err != nil {
+		return err
+	}
 	plan.Waitf(ctx, "waiting for %s", op.Name)
+	wait := c.compute.RegionOperations.Wait(ref.Project, ref.region(), op.Name).Context(ctx).Do
+	if op.Region == "" {
+		wait = c.compute.GlobalOperations.Wait(ref.Project, op.Name).Context(ctx).Do
+	}
 	for op.Status != "DONE" {
-		var err error
-		if op, err = call(ctx, c.compute.RegionOperations.Wait(project, region, op.Name).Context(ctx).Do); err != nil {
+		if op, err = call(ctx, wait); err != nil {
 			return err
 		}
 	}

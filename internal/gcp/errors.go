@@ -121,9 +121,10 @@ func kindOf(status int, text string) Kind {
 		return ErrAPIDisabled
 	case says("billing_disabled"):
 		return ErrBilling
-	case says("cluster_already_has_operation", "incompatible operation", "please wait and try again", "concurrent operations quota"):
+	case says("cluster_already_has_operation", "incompatible operation", "please wait and try again", "concurrent operations quota", "resourcenotready"):
 		return ErrBusy
-	case says("gce_stockout", "zone_resource_pool_exhausted", "does not have enough resources", "lack of capacity", "requested resource is exhausted"):
+	case says("gce_stockout", "zone_resource_pool_exhausted", "does not have enough resources", "lack of capacity", "requested resource is exhausted",
+		"does not have available resources"):
 		return ErrStockout
 	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError && status != http.StatusNotImplemented,
 		says("ratelimitexceeded", "rate_limit_exceeded"):

@@ -45,6 +45,8 @@ func (b *builder) baseName(p Pool) string {
 		return PathwaysFlavor
 	case isCPUType(p):
 		return p.MachineType
+	case p.AnyShape:
+		return p.Shape.Accelerator + "-auto"
 	case p.Queued:
 		return p.Shape.Name + "-queued"
 	}
@@ -105,6 +107,10 @@ func (b *builder) barsTAS(p Pool) string {
 func (b *builder) flavorObject(o offer) *object {
 	p := o.pools[0]
 	spec := kueue.ResourceFlavorSpec{NodeLabels: p.Shape.NodeLabels()}
+	if p.AnyShape {
+		delete(spec.NodeLabels, catalog.LabelTPUTopology)
+		delete(spec.NodeLabels, catalog.LabelInstanceType)
+	}
 	if p.Pathways {
 		spec.NodeLabels = map[string]string{catalog.LabelNodePool: p.Name}
 		if o.base != PathwaysFlavor {

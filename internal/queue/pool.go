@@ -33,6 +33,8 @@ type Pool struct {
 	// Dense says that GKE gives the nodes topology labels.
 	Dense    bool
 	Reserved bool
+	// AnyShape says that GKE makes pools of any shape of this accelerator, and Shape is only the unit of Nodes.
+	AnyShape bool
 }
 
 // TopologyAware reports whether the pool is scheduled by network topology without

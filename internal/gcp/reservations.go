@@ -1,0 +1,60 @@
+package gcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	compute "google.golang.org/api/compute/v1"
+	"google.golang.org/api/googleapi"
+)
+
+// Reservation is a Compute Engine reservation.
+type Reservation struct {
+	compute.Reservation
+	// MaintenanceInterval is what pools must ask for. It is empty if they may choose.
+	MaintenanceInterval string
+}
+
+// Reservation reads a reservation. Only the beta API has its maintenance
+// interval, and the generated client for that is too large to link for one field.
+func (c *Client) Reservation(ctx context.Context, project, zone, name string) (*Reservation, error) {
+	url := strings.Replace(c.compute.BasePath, "/compute/v1", "/compute/beta", 1)
+	url = strings.TrimSuffix(url, "/") + "/projects/" + project + "/zones/" + zone + "/reservations/" + name
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	body, err := call(ctx, func(...googleapi.CallOption) ([]byte, error) {
+		resp, err := c.http.Do(req)
+		if err != nil {
+			return nil, err
+		}
+		defer resp.Body.Close()
+		if err := googleapi.CheckResponse(resp); err != nil {
+			return nil, err
+		}
+		return io.ReadAll(resp.Body)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var r Reservation
+	var beta struct {
+		SpecificReservation struct {
+			InstanceProperties struct{ MaintenanceInterval string }
+		}
+	}
+	err = errors.Join(json.Unmarshal(body, &r.Reservation), json.Unmarshal(body, &beta))
+	r.MaintenanceInterval = beta.SpecificReservation.InstanceProperties.MaintenanceInterval
+	return &r, err
+}
+
+// SubBlocks lists the sub-blocks of one block of a reservation.
+func (c *Client) SubBlocks(ctx context.Context, project, zone, reservation, block string) ([]*compute.ReservationSubBlock, error) {
+	list := c.compute.ReservationSubBlocks.List(project, zone, "reservations/"+reservation+"/reservationBlocks/"+block)
+	return listAll(ctx, list.Pages, func(l *compute.ReservationSubBlocksListResponse) []*compute.ReservationSubBlock { return l.Items })
+}
