@@ -80,7 +80,7 @@ func writesIn(log string) ([]request, error) {
 			return nil, err
 		}
 		path, query, _ := strings.Cut(r.Path, "?")
-		if r.Method != "GET" && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") {
+		if r.Method != "GET" && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") && !strings.HasSuffix(path, ":getIamPolicy") {
 			writes = append(writes, r)
 		}
 	}

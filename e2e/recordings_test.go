@@ -58,9 +58,12 @@ var differences = map[string]string{
 }
 
 // notBuilt are the recordings of xpk features that slipway refuses or lacks.
-var notBuilt = regexp.MustCompile(`mldiagnostics|mtc|ray-|super-slicing`)
+var notBuilt = regexp.MustCompile(`super-slicing`)
 
 var assumedSubnet = regexp.MustCompile(`(?:Network (\S+) and s|S)ubnet (\S+) exist`)
+
+// mockEtag is the version of an IAM policy on the server that gcloud was recorded against.
+var mockEtag = regexp.MustCompile(`"etag":\s*"[^"]*",`)
 
 // serverOwn are the fields that differ between any two clusters.
 var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint|selfLinkWithId|\w+SecondaryRangeName|podRange|secondaryIpRanges\.rangeName)\b|gke-demo-`)
@@ -95,7 +98,7 @@ func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
 				ours.slipway(strings.Fields(earlier))
 			}
 			for _, req := range r.Requests {
-				theirs.finish(theirs.send(req.Method, req.Path, req.Body))
+				theirs.finish(theirs.send(req.Method, req.Path, mockEtag.ReplaceAll(req.Body, nil)))
 			}
 			output := ours.slipway(r.Xpk)
 
@@ -201,6 +204,7 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 		r.Zone = zone
 		check(t, server.Reserve(r))
 	}
+	e.send(http.MethodPost, "/storage/v1/b?project=demo-project", []byte(`{"name": "demo-checkpoints", "iamConfiguration": {"uniformBucketLevelAccess": {"enabled": true}}}`))
 	return e
 }
 
@@ -291,6 +295,12 @@ func (e *emulator) holdings(ignore *regexp.Regexp) sets.Set[string] {
 	region := "regions/" + spec.Region(e.zone)
 	for _, list := range []string{region + "/resourcePolicies", "global/networks", region + "/subnetworks", "global/firewalls", region + "/routers"} {
 		walk(path.Base(list), e.send(http.MethodGet, computePath+list, nil)["items"])
+	}
+	for name, policy := range map[string]map[string]any{
+		"project": e.send(http.MethodPost, "/v3/projects/demo-project:getIamPolicy", []byte("{}")),
+		"bucket":  e.send(http.MethodGet, "/storage/v1/b/demo-checkpoints/iam", nil),
+	} {
+		lines.Insert(fmt.Sprint("the bindings of the ", name, " = ", policy["bindings"]))
 	}
 	return lines
 }

@@ -18,6 +18,7 @@ func (a *app) clusterCommand() *cobra.Command {
 	return parent("cluster", "Create, inspect and delete clusters",
 		a.clusterCreateCommand(false),
 		a.clusterCreateCommand(true),
+		asCreateRay(a.clusterCreateCommand(false)),
 		a.clusterAdaptCommand(),
 		a.clusterListCommand(),
 		a.clusterDescribeCommand(),

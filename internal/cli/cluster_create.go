@@ -18,8 +18,9 @@ const noTerraform = "slipway uses no Terraform and keeps no state"
 
 // createFlags is the command line of `cluster create`. Most flags write straight into the spec.
 type createFlags struct {
-	cluster spec.Cluster
-	pool    spec.Pool
+	cluster  spec.Cluster
+	pool     spec.Pool
+	features featureFlags
 
 	tpuType, deviceType  string
 	onDemand, spot, flex bool
@@ -59,14 +60,13 @@ func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathwa
 	f.defineQueues(cmd)
 	f.defineSystem(cmd)
 	f.defineNetwork(cmd)
+	f.features.define(cmd)
 	f.defineDrivers(cmd)
 	f.defineGPUAddons(cmd)
 	f.defineArguments(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
-	refuse(cmd, "slipway does not set this up", "create-vertex-tensorboard", "enable-mtc",
-		"managed-mldiagnostics", "mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key", "num-cubes",
-		"sub-slicing", "super-slicing", "tensorboard-name", "tensorboard-region")
+	refuse(cmd, "slipway does not set this up", "num-cubes", "sub-slicing", "super-slicing")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ref, err := t.defaults()
@@ -160,6 +160,10 @@ func (f *createFlags) defineSystem(cmd *cobra.Command) {
 // spec checks what only flags can get wrong, and leaves the rest to the spec's own validation.
 func (f *createFlags) spec() (*spec.Cluster, error) {
 	c, pool := f.cluster, f.pool
+	var err error
+	if c.Features, err = f.features.spec(); err != nil {
+		return nil, err
+	}
 	if f.tpuType != "" && f.deviceType != "" {
 		return nil, spec.Invalidf("give --tpu-type or --device-type, not both; for two types, run the command once for each")
 	}
@@ -230,6 +234,12 @@ func (f *createFlags) names() map[string]string {
 		"kueue.config_template_vars":       "--kueue-config-var",
 		"pools":                            "the settings of pools",
 		"gpu_addons.host_nccl":             "--no-gpu-host-nccl",
+		"ray":                              "--ray-version",
+		"checkpointing":                    "--enable-mtc",
+		"checkpointing.bucket":             "--mtc-gcs-bucket",
+		"checkpointing.ramdisk_size":       "--mtc-ramdisk-size",
+		"checkpointing.toleration_key":     "--mtc-toleration-key",
+		"tensorboard":                      "--create-vertex-tensorboard",
 	}
 }
 

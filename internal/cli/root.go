@@ -61,6 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.schemaCommand(),
 		a.demoCommand(),
 		a.clusterCommand(),
+		a.storageCommand(),
 		a.infoCommand(),
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),

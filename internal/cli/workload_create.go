@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/storage"
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
@@ -48,6 +49,8 @@ type submit struct {
 	target *workloadTarget
 	out    *output
 
+	experiment experiment
+
 	offline, wait, follow bool
 	timeout               duration
 	manifestFile          string
@@ -63,6 +66,7 @@ func (a *app) submitCommand(pathways bool, cmd *cobra.Command) *cobra.Command {
 		fs.Var(&s.timeout, "timeout", "longest time to wait (default: no limit)")
 		fs.BoolVar(&s.offline, "offline", false, "with --dry-run, print the JobSet without reading any cluster")
 		fs.StringVar(&s.manifestFile, "output-manifest-file", "", "also save the JobSet in this `file`")
+		s.experiment.define(fs)
 	})
 	s.job.definePathways(cmd, pathways)
 	s.job.defineOptions(cmd)
@@ -76,7 +80,7 @@ func (s *submit) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.checkFlags(w), s.target.resolve()); err != nil {
+	if err := cmp.Or(s.checkFlags(w), s.experiment.check(w, s.target.context != ""), s.target.resolve()); err != nil {
 		return err
 	}
 	w.Team = s.target.team
@@ -89,6 +93,9 @@ func (s *submit) run(ctx context.Context, args []string) error {
 	}
 	c, err := s.target.connect(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.experiment.find(ctx, c, w); err != nil {
 		return err
 	}
 	var bucket string
@@ -151,8 +158,15 @@ func (s *submit) render(w *spec.Workload) error {
 		}
 		w.Pathways.Scratch = scratchPath(bucket, w)
 	}
-	var err error
-	if sub.JobSet, err = workload.JobSet(w, workload.Facts{Namespace: cmp.Or(s.target.namespace, queue.Namespace)}); err != nil {
+	facts := workload.Facts{Namespace: cmp.Or(s.target.namespace, queue.Namespace), Mounts: storage.Guess(w.Storage)}
+	for _, m := range facts.Mounts {
+		s.console.Warnf("--offline reads no cluster, so the mount of storage %s, claim %s at %s, is a placeholder", m.Name, m.Claim, m.Path)
+	}
+	err := s.assumeExperiment(w)
+	if err != nil {
+		return err
+	}
+	if sub.JobSet, err = workload.JobSet(w, facts); err != nil {
 		return err
 	}
 	return s.show(sub)
@@ -192,7 +206,7 @@ func (s *submit) save(sub *workload.Submission) error {
 // send submits the job. Where anything else is changed on the way, the cluster first agrees to take it.
 func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *workload.Submission, old *workload.Status, bucket string) error {
 	defer s.warn(sub)
-	if old != nil || bucket != "" || w.Patch != nil || s.manifestFile != "" {
+	if old != nil || bucket != "" || s.experiment.wanted || w.Patch != nil || s.manifestFile != "" {
 		if err := sub.Check(ctx, c.kube, w); err != nil {
 			return err
 		}
@@ -214,6 +228,9 @@ func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *
 		if created {
 			s.console.Infof("Created bucket gs://%s in project %s for Pathways' temporary files.", bucket, ref.Project)
 		}
+	}
+	if err := s.createExperiment(ctx, c); err != nil {
+		return err
 	}
 	if old != nil {
 		if err := s.await(ctx, "delete the old "+w.Name, func(ctx context.Context) error { return workload.Vacate(ctx, c.kube, *old) }); err != nil {

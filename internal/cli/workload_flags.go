@@ -45,6 +45,7 @@ func (f *workloadFlags) defineJob(cmd *cobra.Command) {
 		fs.IntVar(&w.Slices, "num-slices", 1, "`number` of TPU or CPU slices")
 		fs.IntVar(&w.Nodes, "num-nodes", 1, "`number` of GPU machines")
 		fs.StringArrayVar(&f.env, "env", nil, "variable as `NAME=VALUE`; repeat for more")
+		fs.StringArrayVar(&w.Storage, "storage", nil, "`name` of a storage to mount; repeat for more")
 		fs.StringVar(&f.envFile, "env-file", "", "`file` of NAME=VALUE lines, which --env overrides")
 	})
 }
@@ -81,8 +82,6 @@ func (f *workloadFlags) defineOptions(cmd *cobra.Command) {
 		fs.BoolVar(&w.StackTraces, "deploy-stacktrace-sidecar", false, "add a container that prints TPU stack traces")
 	})
 	refuse(cmd, "slipway does not build images; push one that holds your code and name it with --docker-image", "base-docker-image", "script-dir")
-	refuse(cmd, "slipway does not manage storage; mount a volume with --patch", "storage")
-	refuse(cmd, "slipway does not create Vertex AI experiments; pass an existing one's settings with --env", "use-vertex-tensorboard", "experiment-name")
 	refuse(cmd, "slipway runs jobs on whole slices; name the slice's own type with --tpu-type", "sub-slicing-topology")
 }
 

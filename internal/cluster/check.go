@@ -29,6 +29,7 @@ func cloudKeys(c *spec.Cluster) []string {
 	keys := setKeys(map[string]bool{
 		"networks":              c.Networks != nil,
 		"cloud_nat":             c.CloudNAT != nil,
+		"tensorboard":           c.TensorBoard != nil,
 		"pools":                 needsCloud(c),
 		"gke_version":           c.GKEVersion != "",
 		"system_pool":           !reflect.ValueOf(c.SystemPool).IsZero(),

@@ -27,6 +27,7 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 	}
 	p := &Planned{Ref: ref, Target: targetOf(ref)}
 	if live != nil {
+		p.noteKeptTensorBoard(ctx, cloud, live)
 		p.Add(plan.Step{
 			ID: clusterID, Title: "Delete cluster " + ref.Name,
 			Changes: []plan.Change{{Action: plan.Delete, Kind: "cluster", Name: ref.Name, Detail: "with pools " + poolNames(live), Risk: deletionRisk(ctx, cloud, live)}},

@@ -60,7 +60,7 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 			return nil, err
 		}
 	}
-	return c, nil
+	return c, exportFeatures(outer, c, live, k, pools)
 }
 
 // exportPools is the inverse of matchPools: each spec pool has the name by which claim finds its members.

@@ -72,6 +72,8 @@ type planner struct {
 	Planned
 	spec *spec.Cluster
 	kube kube.Handle
+	// controlPlane is zero for a cluster that is known only by a context.
+	controlPlane controlPlane
 
 	sources
 	// planned is the pools as they should end up, and poolSteps are the steps that get them there.
@@ -103,6 +105,9 @@ func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
 	if err := Check(c, env.Kube != nil).Err(); err != nil {
 		return nil, err
 	}
+	if env.Kube == nil {
+		c = c.WithDrivers()
+	}
 	p := &planner{Env: env, spec: c}
 	var err error
 	if p.sources, err = readSources(ctx, env.Loader, c); err != nil {
@@ -112,6 +117,9 @@ func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
 		err = p.planContext(ctx)
 	} else {
 		err = p.planGKE(ctx)
+	}
+	if err == nil {
+		err = p.planFeatures(ctx)
 	}
 	return &p.Planned, err
 }
@@ -150,7 +158,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.Ref, p.Target = cp.ref, targetOf(cp.ref)
+	p.controlPlane, p.Ref, p.Target = cp, cp.ref, targetOf(cp.ref)
 	p.defaultsToCoreDNS = defaultsToCoreDNS(c, cp.live)
 	p.madeByXPK = cp.live != nil && cp.live.ResourceLabels["gke_product_type"] == "xpk" && cp.live.ResourceLabels[labelCluster] == ""
 	steps, host, err := cp.plan(c, &p.kube)

@@ -44,7 +44,7 @@ func xpkRecords(cluster string, pools []nodePool, limits chipLimits) []kube.Want
 	}
 	return []kube.Want{
 		kube.Stated(configMap(cluster+"-resources-configmap", resources)),
-		kube.Default(configMap(cluster+"-metadata-configmap", metadata)),
+		kube.Default(configMap(metadataName(cluster), metadata)),
 	}
 }
 

@@ -62,7 +62,7 @@ func toggle(key, field string, on *bool) setting {
 
 // settingsOf returns all that a spec states of the cluster itself. Of two that overlap, the later wins.
 func settingsOf(c *spec.Cluster) []setting {
-	all := switches(c)
+	all := append(switches(c), featureSwitches(c)...)
 	state := func(key, field string, value any) { all = append(all, setting{key, apijson.At(field, value)}) }
 	if wantsIdentity(c) {
 		state("workload_identity", fieldIdentity, c.Project+".svc.id.goog")

@@ -25,6 +25,7 @@ type Client struct {
 	storage *storage.Service
 	http    *http.Client
 	tokens  oauth2.TokenSource
+	getenv  func(string) string
 	static  bool
 	ops     operationCache
 }
@@ -35,7 +36,7 @@ const requestTimeout = 150 * time.Second
 // New finds credentials and endpoints as gcloud's variables and Application
 // Default Credentials describe them. It sends nothing.
 func New(ctx context.Context, getenv func(string) string) (*Client, error) {
-	c := &Client{}
+	c := &Client{getenv: getenv}
 	quotaProject := getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
 	if token := getenv("CLOUDSDK_AUTH_ACCESS_TOKEN"); token != "" {
 		c.tokens, c.static = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), true

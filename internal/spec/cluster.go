@@ -58,6 +58,7 @@ type Cluster struct {
 	// GPUAddons switches what H100 and newer GPUs need inside the cluster. All are on at first, and the cluster remembers each choice.
 	GPUAddons GPUAddons `json:"gpu_addons,omitzero"`
 	Addons
+	Features
 
 	// Partial says that Pools and Teams add to what exists, as flags do, and are not the whole list.
 	Partial bool `json:"-"`
@@ -174,6 +175,7 @@ func (c *Cluster) Validate() Problems {
 	}
 	c.validatePathways(&ps)
 	c.validateQuota(&ps)
+	c.validateFeatures(&ps)
 	return append(ps, c.Addons.Validate()...)
 }
 

@@ -56,6 +56,8 @@ type Workload struct {
 	// Ramdisk is where to mount the checkpoint RAM disk, and MultiTier picks its multi-tier driver.
 	Ramdisk   string
 	MultiTier bool
+	// Storage names what to mount, beside what every job of the namespace gets.
+	Storage []string
 
 	// Pathways is nil for a job in which every VM runs Command.
 	Pathways *Pathways

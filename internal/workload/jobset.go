@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/storage"
 )
 
 // Names that xpk's commands, and its users' log filters and host names, rely on.
@@ -33,6 +34,8 @@ type Facts struct {
 	Namespace string
 	// Queue is the LocalQueue to use where the spec names none.
 	Queue string
+	// Mounts are the storages that the job names, and those that every job gets.
+	Mounts []storage.Mount
 	// Policy is the placement policy of the pools, where it is not the shape's usual one.
 	Policy string
 	// Levels holds, for each replicated job that lands on a topology-aware flavor,
@@ -77,7 +80,7 @@ func JobSet(w *spec.Workload, facts Facts) (*jobset.JobSet, error) {
 			js.Annotations = map[string]string{jobset.ExclusiveKey: catalog.LabelNodePool}
 		}
 	}
-	if err := checkNameLength(js); err != nil {
+	if err := cmp.Or(checkNameLength(js), j.mountStorage(&js.Spec)); err != nil {
 		return nil, err
 	}
 	for i := range js.Spec.ReplicatedJobs {

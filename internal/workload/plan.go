@@ -40,6 +40,9 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 	} else if cq, err = s.clusterQueue(w, sub); err != nil {
 		return nil, err
 	}
+	if j.facts.Mounts, err = s.Storage.Mounts(w.Storage, sub.warnf); err != nil {
+		return nil, err
+	}
 	pools, err := s.poolsFor(j)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/storage"
 )
 
 // Snapshot is what decides whether a job can ever run in one namespace of a cluster.
@@ -35,7 +36,8 @@ type Snapshot struct {
 	// Pools is nil where they are not known, or GKE makes more as jobs need them.
 	Pools []Pool
 	// Policy is the placement policy of a node of the job's type. It stands in for Pools.
-	Policy string
+	Policy  string
+	Storage storage.Shelf
 	// Denied is set if the user may not read all of the above.
 	Denied error
 	// Existing is the workload that has the job's name already.
@@ -69,6 +71,7 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 	s := &Snapshot{Cluster: c.Name, Namespace: c.Namespace, Pools: livePools(cluster)}
 	reads := []func() error{
 		func() error { return listKueue(ctx, c, "localqueues", c.Namespace, &s.LocalQueues) },
+		func() (err error) { s.Storage, err = storage.Look(ctx, c, cluster); return err },
 		func() error { return listKueue(ctx, c, "clusterqueues", "", &s.ClusterQueues) },
 		func() error { return listKueue(ctx, c, "resourceflavors", "", &s.Flavors) },
 		func() error { return listNewKind(ctx, c, "cohorts", &s.Cohorts) },
