@@ -27,7 +27,7 @@ func TestStorageIsMountedWhereTheUsersCodeRuns(t *testing.T) {
 		for _, rj := range build(t, c.w, Facts{Mounts: []storage.Mount{data}}).Spec.ReplicatedJobs {
 			pod := rj.Template.Spec.Template
 			for _, container := range allContainers(&pod.Spec) {
-				if !slices.Contains(container.VolumeMounts, corev1.VolumeMount{Name: "data-pv", MountPath: "/data"}) {
+				if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == "data-pv" && m.MountPath == "/data" }) {
 					continue
 				}
 				got = append(got, container.Name)
