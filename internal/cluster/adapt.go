@@ -22,7 +22,7 @@ func (p nodePool) holds(shape catalog.Shape) bool {
 	return p.shape == shape || shape.Kind == catalog.CPU && p.shape.Kind == catalog.CPU && p.machineType == shape.MachineType
 }
 
-// settle checks the pool that is to be adapted against the live ones. It returns a pool that they already meet.
+// settle checks the pool that is to be adapted against the live ones. It returns one that they already meet, with their count.
 func settle(want spec.Pool, live []nodePool) (spec.Pool, error) {
 	shape := want.Shape()
 	var ps spec.Problems
@@ -37,7 +37,8 @@ func settle(want spec.Pool, live []nodePool) (spec.Pool, error) {
 		}
 	}
 	const orCreate = "`slipway cluster create` changes pools"
-	switch have := nodes / shape.VMsPerSlice; {
+	have := nodes / shape.VMsPerSlice
+	switch {
 	case have == 0:
 		ps.Addf("pools[0].type", "the cluster has no %s nodes for jobs; it has %s. `slipway cluster create` adds them", shape.Name, cmp.Or(someOf(others), "only those of the system"))
 	case shape.Kind == catalog.GPU && want.Nodes != 0 && want.Nodes != have:
@@ -52,7 +53,12 @@ func settle(want spec.Pool, live []nodePool) (spec.Pool, error) {
 	if len(ps) > 0 {
 		return want, ps
 	}
-	want.Type, want.Slices, want.Nodes, want.Capacity, want.Reservation = found[0].shape.Name, 0, 0, "", ""
+	want.Type, want.Capacity, want.Reservation = found[0].shape.Name, "", ""
+	if shape.Kind == catalog.GPU {
+		want.Nodes = have
+	} else {
+		want.Slices = have
+	}
 	return want, nil
 }
 

@@ -21,12 +21,12 @@ func (p *planner) planGPUs(ctx context.Context, pools []queue.Pool) (steps plan.
 			Cluster: p.kube.Client(), Loader: p.Loader, Given: c.GPUAddons, GIB: c.GIB != nil && c.GIB.Install,
 			Manifests: p.deployed.Objects(), Restated: p.deployed.Manages, MadeBy: deploy.MadeBy,
 		}
-		networks := map[string][]spec.Attachment{}
 		for _, pool := range p.planned {
-			networks[pool.name] = pool.networks
+			r.Pools = append(r.Pools, gpu.Pool{Shape: pool.shape, Networks: pool.networks})
 		}
+		// These also stand for the nodes that a context shows, and for the pools that GKE may make.
 		for _, pool := range pools {
-			r.Pools = append(r.Pools, gpu.Pool{Shape: pool.Shape, Networks: networks[pool.Name]})
+			r.Pools = append(r.Pools, gpu.Pool{Shape: pool.Shape})
 		}
 		if result, err = gpu.Plan(ctx, r); err != nil {
 			return steps, err

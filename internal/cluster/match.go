@@ -173,6 +173,12 @@ func (m *matcher) misfit(want spec.Pool, p nodePool) string {
 }
 
 func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
+	if m.spec.Adapt {
+		// The counts are of all the type's pools together, and settle has checked them.
+		if want.Slices, want.Nodes = 0, 0; len(members) == 0 {
+			return
+		}
+	}
 	slices.SortFunc(members, byName)
 	count := cmp.Or(want.Slices, max(len(members), 1))
 	var fit []nodePool

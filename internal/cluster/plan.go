@@ -161,11 +161,6 @@ func (p *planner) planGKE(ctx context.Context) error {
 	p.controlPlane, p.Ref, p.Target = cp, cp.ref, targetOf(cp.ref)
 	p.defaultsToCoreDNS = defaultsToCoreDNS(c, cp.live)
 	p.madeByXPK = cp.live != nil && cp.live.ResourceLabels["gke_product_type"] == "xpk" && cp.live.ResourceLabels[labelCluster] == ""
-	steps, host, err := cp.plan(c, &p.kube)
-	if err != nil {
-		return err
-	}
-	p.Merge(steps)
 	var live []nodePool
 	if cp.live != nil {
 		if live, err = readPools(ctx, p.Cloud, cp.live); err != nil {
@@ -183,6 +178,11 @@ func (p *planner) planGKE(ctx context.Context) error {
 		return err
 	}
 	c, p.fleet = p.spec, newFleet(live)
+	steps, host, err := cp.plan(c, &p.kube)
+	if err != nil {
+		return err
+	}
+	p.Merge(steps)
 	p.fleet.limits = host.limits
 
 	// The controllers' size needs only a count of nodes, and the user's queue can then change what kind of pools they are in.
