@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-dev/slipway/internal/kube"
@@ -138,6 +139,13 @@ func networkObjects(pools []Pool, ours, theirs Networks) []kube.Want {
 // isRDMA tells the interfaces apart with no cloud call: those for RDMA are all in one VPC, and any other has its own.
 func (p Pool) isRDMA(a spec.Attachment) bool {
 	return p.Shape.GPUDirect == "rdma" && slices.ContainsFunc(p.Networks, func(b spec.Attachment) bool { return b != a && b.Network == a.Network })
+}
+
+// NetworkObjects returns the GKENetworkParamSet and the Network by which pods get one interface of their node.
+func NetworkObjects(name string, a spec.Attachment, rdma bool) []*unstructured.Unstructured {
+	var n Networks
+	n.add(name, a, rdma)
+	return []*unstructured.Unstructured{kube.Object(&n.params[0]), kube.Object(&n.networks[0])}
 }
 
 func (n *Networks) add(name string, a spec.Attachment, rdma bool) {
