@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-dev/slipway/internal/addon"
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -153,6 +155,16 @@ func (im *importer) carryManifest(entry *value) {
 func (im *importer) addManifest(origin *value, m spec.Manifest) {
 	im.origins[fmt.Sprintf("apply_manifests[%d]", len(im.cluster.ApplyManifests))] = origin
 	im.cluster.ApplyManifests = append(im.cluster.ApplyManifests, m)
+}
+
+// addObjects writes out, as a manifest, objects that a module makes by itself.
+func (im *importer) addObjects(origin *value, name string, objects ...*unstructured.Unstructured) {
+	var text strings.Builder
+	if err := manifest.Encode(&text, objects); err != nil {
+		origin.failf("%v", err)
+	} else if len(objects) > 0 {
+		im.addManifest(origin, spec.Manifest{Name: name, Content: text.String()})
+	}
 }
 
 func (im *importer) carryAccount(account *value) {

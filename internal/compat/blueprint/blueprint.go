@@ -79,9 +79,12 @@ func (im *importer) carry() {
 		im.carryPool(m)
 	}
 	im.settleZone(home)
-	im.checkInterfaces(home)
 	for _, m := range im.modulesOf(home, kubectlApplyModule) {
 		im.carryAddons(m)
+	}
+	if home.kind() == clusterModule {
+		im.carryNamespace(home)
+		im.carryNetworkObjects(home)
 	}
 	im.carryPathways()
 }

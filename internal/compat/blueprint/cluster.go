@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -146,7 +147,12 @@ func (im *importer) settleZone(home *module) {
 // placeIn takes the first zone that the blueprint names as the cluster's, and leaves any other behind.
 func (im *importer) placeIn(zones *value) {
 	c := &im.cluster
-	for _, zone := range zones.items() {
+	named := zones.items()
+	// Zones that are only waiting for a variable are no reason to ask for `zone` as well.
+	if errors.As(zones.err, new(emptyVar)) {
+		im.origins["zone"] = zones
+	}
+	for _, zone := range named {
 		if c.Zone == "" || c.Zone == spec.Region(c.Zone) {
 			c.Zone = im.from("zone", zone).text()
 		} else if zone.text() != c.Zone {
@@ -172,7 +178,7 @@ func (im *importer) carryPathways() {
 			switch {
 			case !pathways.on():
 			case !hasTPUs:
-				pathways.leave("Pathways runs on TPUs, and no pool here has any")
+				pathways.leave(spec.NoTPUsForPathways)
 			case m.kind() == clusterModule:
 				c.Pathways, c.PathwaysMachineType = new(true), pathwaysMachineType
 			default:

@@ -5,9 +5,10 @@ import (
 	"strings"
 
 	"golang.org/x/mod/semver"
-	corev1 "k8s.io/client-go/applyconfigurations/core/v1"
-	"sigs.k8s.io/yaml"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -34,7 +35,6 @@ func (im *importer) carryClusterSettings(m *module) {
 	c.Raw, im.origins["raw"] = m.clusterFields(), m.entry
 	im.carryAccess(m)
 	im.carrySystemPool(m)
-	im.carryNamespace(m)
 
 	for _, name := range []string{"enable_dataplane_v2", "enable_multi_networking", "enable_external_dns_endpoint"} {
 		m.input(name).agrees(true)
@@ -97,17 +97,16 @@ func (im *importer) carrySystemPool(m *module) {
 // carryNamespace makes the workloads' namespace, which the blueprint's queues may be in.
 func (im *importer) carryNamespace(m *module) {
 	name := m.input("namespace")
-	namespace := corev1.Namespace(name.textOr("default"))
+	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
+	namespace.Name = name.textOr(metav1.NamespaceDefault)
 	if m.input("enable_ml_diagnostics").on() {
-		namespace.WithLabels(map[string]string{"managed-mldiagnostics-gke": "true"})
-	} else if *namespace.Name == "default" {
+		namespace.Labels = map[string]string{"managed-mldiagnostics-gke": "true"}
+	} else if namespace.Name == metav1.NamespaceDefault {
 		return
 	}
-	text, err := yaml.Marshal(namespace)
-	if err != nil {
-		name.failf("%v", err)
-	}
-	im.addManifest(name, spec.Manifest{Name: "workload-namespace", Content: string(text)})
+	object := kube.Object(namespace)
+	delete(object.Object, "spec")
+	im.addObjects(name, "workload-namespace", object)
 }
 
 // clusterFields are the settings that are fields of GKE's Cluster and have no key of their own.

@@ -19,6 +19,7 @@ func facts(c *spec.Cluster) []string {
 		fmt.Sprint("versions ", c.GKEVersion, ",", c.Kueue.Version, ",", c.JobSet.Version), fmt.Sprint("manifests ", len(c.ApplyManifests)),
 		fmt.Sprint("cert_manager ", c.CertManager != nil && c.CertManager.Install), fmt.Sprint("gib ", c.GIB != nil && c.GIB.Install),
 		fmt.Sprint("dra ", c.NvidiaDRADriver != nil && c.NvidiaDRADriver.Install), fmt.Sprint("filestore ", spec.On(c.CSIDrivers.Filestore)),
+		fmt.Sprint("own NCCL installer ", spec.Off(c.GPUAddons.NCCLPlugin)),
 	}
 	for _, p := range c.Pools {
 		all = append(all, fmt.Sprintf("pool %d of %s, %s", p.Slices+p.Nodes, p.Type, strings.TrimSpace(string(p.Capacity)+" "+p.Reservation)),
@@ -52,7 +53,7 @@ func TestTheToolkitsExamples(t *testing.T) {
 		},
 		{
 			"04-a3-mega-manifests/gke-a3-megagpu.yaml", "authorized_cidr, project_id, region, reservation, static_node_count, zone",
-			[]string{"cluster gke-a3-mega in gke-a3-mega-subnet", "pool 3 of h100-mega-80gb-8, reservation r1", "num_gpus 24", "networks 9", "interfaces 8", "manifests 2"},
+			[]string{"cluster gke-a3-mega in gke-a3-mega-subnet", "pool 3 of h100-mega-80gb-8, reservation r1", "num_gpus 24", "networks 9", "interfaces 8", "manifests 3", "own NCCL installer true"},
 			[]string{"workload_service_account"},
 		},
 		{

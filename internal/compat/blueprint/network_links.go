@@ -3,11 +3,12 @@ package blueprint
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-dev/slipway/internal/gpu"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -71,26 +72,28 @@ func (m *module) networkOutputs() formulas {
 	}
 	const api, network = "https://www.googleapis.com/compute/v1/", "projects/PROJECT/global/networks/NETWORK"
 	if m.kind() == multiVPCModule {
-		return formulas{"additional_networks": func() cty.Value { return m.interfaces("GVNIC") }}
+		return formulas{"additional_networks": func() cty.Value {
+			return m.interfaces(m.input("network_interface_defaults").get("nic_type").textOr("GVNIC"))
+		}}
 	}
 	outputs := formulas{"network_name": first("NETWORK"), "network_id": first(network), "network_self_link": first(api + network)}
 	if m.kind() == rdmaVPCModule {
-		outputs["subnetwork_interfaces_gke"] = func() cty.Value { return m.interfaces("MRDMA") }
+		outputs["subnetwork_interfaces_gke"] = func() cty.Value { return m.interfaces(m.input("nic_type").textOr("MRDMA")) }
 		return outputs
 	}
 	outputs["subnetwork_name"], outputs["subnetwork_self_link"] = first("SUBNET"), first(api+"projects/PROJECT/regions/REGION/subnetworks/SUBNET")
 	if m.kind() == vpcModule {
-		outputs["instance_additional_networks"] = func() cty.Value { return m.interfaces("GVNIC") }
+		outputs["instance_additional_networks"] = func() cty.Value { return m.interfaces(m.input("nic_type").textOr("GVNIC")) }
 	}
 	return outputs
 }
 
-// interfaces are entries for additional_networks, with the keys that a node pool heeds.
-func (m *module) interfaces(nic string) cty.Value {
+// interfaces are entries for additional_networks, with the keys that the GKE modules read.
+func (m *module) interfaces(kind string) cty.Value {
 	var all []cty.Value
 	for _, a := range m.attachments() {
 		all = append(all, cty.ObjectVal(map[string]cty.Value{
-			"network": cty.StringVal(a.Network), "subnetwork": cty.StringVal(a.Subnetwork), "nic_type": cty.StringVal(m.input("nic_type").textOr(nic)),
+			"network": cty.StringVal(a.Network), "subnetwork": cty.StringVal(a.Subnetwork), "nic_type": cty.StringVal(kind),
 		}))
 	}
 	return cty.TupleVal(all)
@@ -109,28 +112,46 @@ func (im *importer) resourceName(v *value) string {
 	return "projects/" + rest
 }
 
+// nic is an entry of additional_networks.
+type nic struct {
+	spec.Attachment
+	// kind is a nic_type, such as GVNIC or MRDMA.
+	kind string
+}
+
 // carryInterfaces returns a module's additional_networks, and adds the networks that they are in.
-func (im *importer) carryInterfaces(m *module) []spec.Attachment {
-	var all []spec.Attachment
+func (im *importer) carryInterfaces(m *module) []nic {
+	var all []nic
 	for _, v := range m.listInput("additional_networks") {
 		if v.known() {
-			// The modules demand a VM interface's every key, and GKE takes only these two.
 			a := spec.Attachment{Network: im.resourceName(v.get("network")), Subnetwork: im.resourceName(v.get("subnetwork"))}
-			all, v.used = append(all, a), true
+			// The modules demand every key of a VM's interface, and read only these.
+			all, v.used = append(all, nic{a, v.get("nic_type").word()}), true
 			im.carryNetwork(a.Network)
 		}
 	}
 	return all
 }
 
-// checkInterfaces accounts for the cluster's additional_networks, which in a cluster file follow from the pools'.
-func (im *importer) checkInterfaces(home *module) {
-	if !home.isCluster() {
-		return
-	}
-	for _, a := range im.carryInterfaces(home) {
-		if !slices.ContainsFunc(im.cluster.Pools, func(p spec.Pool) bool { return slices.Contains(p.AdditionalNetworks, a) }) {
-			home.input("additional_networks").leave("no pool is attached to %s, so the cluster gets no Network object for it", a.Subnetwork)
+// carryNetworkObjects gives the cluster's additional_networks the names that the Toolkit does, since jobs ask for them by name.
+func (im *importer) carryNetworkObjects(m *module) {
+	names, nics := m.input("k8s_network_names"), im.carryInterfaces(m)
+	var objects []*unstructured.Unstructured
+	for _, kind := range []struct {
+		name  string
+		first int
+	}{{"gvnic", 1}, {"rdma", 0}} {
+		prefix, postfix := names.get(kind.name+"_prefix").text(), names.get(kind.name+"_postfix").text()
+		if !names.given() {
+			prefix = kind.name + "-"
+		}
+		index := names.get(kind.name + "_start_index").number(kind.first)
+		for _, n := range nics {
+			if strings.Contains(strings.ToLower(n.kind), kind.name) {
+				objects = append(objects, gpu.NetworkObjects(fmt.Sprintf("%s%d%s", prefix, index, postfix), n.Attachment, kind.name == "rdma")...)
+				index++
+			}
 		}
 	}
+	im.addObjects(m.entry, "pod-networks", objects...)
 }

@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -13,7 +14,14 @@ func (im *importer) carryPoolSettings(m *module, p *spec.Pool, shape catalog.Sha
 	p.HostMaintenance = m.input("host_maintenance_interval").word()
 	p.Raw = m.poolFields()
 	im.carryPlacement(m, p, shape)
-	p.AdditionalNetworks = im.carryInterfaces(m)
+	for _, n := range im.carryInterfaces(m) {
+		p.AdditionalNetworks = append(p.AdditionalNetworks, n.Attachment)
+	}
+	// The switch is the pool's there and the cluster's here, so one pool that wants these is enough.
+	install, addons := m.input("install_gpu_direct_manifests").onOr(true), &im.cluster.GPUAddons
+	if strings.HasPrefix(shape.GPUDirect, "tcpx") && !spec.On(addons.NCCLPlugin) {
+		addons.NCCLPlugin, addons.DeviceInjector = &install, &install
+	}
 	// With DRANET, as by default in a cluster file, GKE or slipway makes the GPUs' networks.
 	dranet := m.input("enable_dranet")
 	switch {

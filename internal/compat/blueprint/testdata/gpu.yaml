@@ -24,6 +24,8 @@ deployment_groups:
         use: [home]
         settings:
           name_suffix: east
+          additional_networks: $(concat(hosts.additional_networks, rdma.subnetwork_interfaces_gke))
+          k8s_network_names: {gvnic_prefix: host, rdma_prefix: roce-, rdma_start_index: 1}
           version_prefix: "1.30."
           enable_dcgm_monitoring: false
           monitoring_components: [SYSTEM_COMPONENTS]
