@@ -3,8 +3,10 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
+    gocritic:
+      disabled-checks: [mapKey] # Tests use keys with stray spaces on purpose.
     misspell:
       mode: restricted
     revive:

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,7 +81,7 @@ func writesIn(log string) ([]request, error) {
 			return nil, err
 		}
 		path, query, _ := strings.Cut(r.Path, "?")
-		if r.Method != "GET" && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") && !strings.HasSuffix(path, ":getIamPolicy") {
+		if r.Method != http.MethodGet && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") && !strings.HasSuffix(path, ":getIamPolicy") {
 			writes = append(writes, r)
 		}
 	}

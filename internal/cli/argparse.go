@@ -21,7 +21,7 @@ const (
 func expandFlags(root *cobra.Command, args []string) ([]string, error) {
 	cmd, _, err := root.Find(args)
 	if err != nil || cmd.HasSubCommands() {
-		return args, nil //nolint:nilerr // Running the command reports it.
+		return args, nil // Running the command reports it.
 	}
 	cmd.InitDefaultHelpFlag()
 	flags := cmd.Flags()

@@ -32,7 +32,7 @@ func TestLoadUndoesMarshal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := &spec.Cluster{}
 		fill(t, reflect.ValueOf(want).Elem(), "", 0)
-		tidyPools(want.Pools)
+		_ = tidyPools(want.Pools) // The names are arbitrary; only the spellings matter here.
 		if want.MustExist = rapid.Bool().Draw(t, "exists"); rapid.Bool().Draw(t, "placed") {
 			want.Name, want.Project, want.Zone = "c", "p", "us-east5-b"
 		} else {

@@ -35,7 +35,7 @@ func (e Env) Load() (File, error) {
 	f := File{Version: fileVersion}
 	path, err := e.path()
 	if err != nil {
-		return f, nil //nolint:nilerr // With no home folder there is no file.
+		return f, nil // With no home folder there is no file.
 	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

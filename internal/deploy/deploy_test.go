@@ -103,7 +103,7 @@ func TestBuiltinCharts(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := set.releases[0]
-		text, err := yaml.Marshal(tree{"release": r.Ref.String(), "source": r.source, "values": r.values, "scaffold": r.scaffold()})
+		text, err := yaml.Marshal(tree{"release": r.String(), "source": r.source, "values": r.values, "scaffold": r.scaffold()})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -38,7 +38,7 @@ func (p *planner) addReleases() {
 		switch {
 		case r.unwanted:
 			step.Title, step.Needs, step.After = "Uninstall release "+r.Name, append(step.Needs, pruneID), nil
-			step.Changes = []plan.Change{{Action: plan.Delete, Kind: releaseKind, Name: r.Ref.String(), Risk: "it is no longer in " + r.key}}
+			step.Changes = []plan.Change{{Action: plan.Delete, Kind: releaseKind, Name: r.String(), Risk: "it is no longer in " + r.key}}
 			step.Run = func(ctx context.Context) error { return r.Uninstall(ctx, p.client, r.history, p.options(r)) }
 		case r.Chart != nil:
 			step.Title, step.Changes = "Install release "+r.Name, []plan.Change{r.change()}
@@ -64,7 +64,7 @@ func (p *planner) addReleases() {
 }
 
 func (r *releasePlan) change() plan.Change {
-	change := plan.Change{Action: plan.Create, Kind: releaseKind, Name: r.Ref.String(), Detail: "chart " + r.Chart.Name + " " + r.Chart.Version}
+	change := plan.Change{Action: plan.Create, Kind: releaseKind, Name: r.String(), Detail: "chart " + r.Chart.Name + " " + r.Chart.Version}
 	if r.local == nil {
 		address, _, _ := strings.Cut(r.source.Repository, "?")
 		change.Detail += " from " + address

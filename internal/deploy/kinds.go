@@ -85,12 +85,12 @@ func builtinKind(obj *unstructured.Unstructured) bool {
 
 // clusterScoped knows the kinds of Kubernetes, Kueue and GKE that have no namespace.
 func clusterScoped(obj *unstructured.Unstructured) bool {
-	switch group := obj.GroupVersionKind().Group; {
-	case group == kube.KueueGroup:
+	switch obj.GroupVersionKind().Group {
+	case kube.KueueGroup:
 		return obj.GetKind() != "LocalQueue" && obj.GetKind() != "Workload"
-	case group == "networking.gke.io":
+	case "networking.gke.io":
 		return obj.GetKind() == "Network" || obj.GetKind() == "GKENetworkParamSet"
-	case group == "admissionregistration.k8s.io", group == "flowcontrol.apiserver.k8s.io":
+	case "admissionregistration.k8s.io", "flowcontrol.apiserver.k8s.io":
 		return true
 	}
 	return builtinKind(obj) && (strings.HasPrefix(obj.GetKind(), "Cluster") || slices.Contains([]string{

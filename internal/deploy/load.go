@@ -117,7 +117,7 @@ func (s *source) read(ctx context.Context, loader *manifest.Loader) ([]manifest.
 
 // report turns each error in err into a problem: at its own line if it has one, and otherwise at path.
 func (l *loading) report(path string, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost error is to be opened.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // Only the outermost error is to be opened.
 		for _, each := range joined.Unwrap() {
 			l.report(path, each)
 		}

@@ -37,7 +37,7 @@ type releasePlan struct {
 	tenants map[string]*atomic.Int32
 }
 
-func (r *releasePlan) id() plan.ID { return plan.ID("release/" + r.Ref.String()) }
+func (r *releasePlan) id() plan.ID { return plan.ID("release/" + r.String()) }
 
 func (r *release) labels() map[string]string {
 	if r.local != nil {

@@ -46,7 +46,7 @@ func makesPods(obj *unstructured.Unstructured) bool {
 func (r Rollout) Pending(live *unstructured.Unstructured) (string, error) {
 	result, err := status.Compute(live)
 	if err != nil {
-		return "", nil //nolint:nilerr // A custom status in a form of its own says nothing of readiness.
+		return "", nil // A custom status in a form of its own says nothing of readiness.
 	}
 	// A condition need not have a message.
 	result.Message = cmp.Or(result.Message, "its status is "+result.Status.String())

@@ -161,7 +161,7 @@ func plain(text string) any {
 	case ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF":
 		return math.NaN()
 	}
-	if !strings.Contains("0123456789+-.", text[:1]) {
+	if !strings.ContainsAny(text[:1], "0123456789+-.") {
 		return text
 	}
 	digits := strings.ReplaceAll(text, "_", "")

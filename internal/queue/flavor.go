@@ -96,7 +96,7 @@ func (b *builder) barsTAS(p Pool) string {
 		return "Kueue " + b.Release.String() + " is too old for that here"
 	case growsOnDemand(p):
 		return "it has no nodes until a job is admitted; queued provisioning has no such limit"
-	case !p.Dense && !(p.Queued && p.TopologyAware()):
+	case !p.Dense && (!p.Queued || !p.TopologyAware()):
 		return "GKE gives topology labels only to nodes that were placed compactly"
 	}
 	return ""

@@ -98,7 +98,8 @@ func (s *Server) onBlocks(h func(c *call, r *reservation, parts []*subBlock) (an
 		names := append(slices.Clone(c.args[3:]), "", "")
 		parts := r.within(aim{names[0], names[1]})
 		if len(parts) == 0 && names[0] != "" {
-			return nil, notFound("The resource '%s' was not found", c.request.URL.Path[strings.Index(c.request.URL.Path, "projects/"):])
+			_, path, _ := strings.Cut(c.request.URL.Path, "/projects/")
+			return nil, notFound("The resource 'projects/%s' was not found", path)
 		}
 		return h(c, r, parts)
 	})

@@ -38,7 +38,7 @@ func TestRefusalsStrikeWhatTheyMatchAsOftenAsAsked(t *testing.T) {
 		equal(t, "Inject", w.Inject(cloud.Fault{Kind: c.kind, Match: name, Count: 2}), nil)
 		w.succeeds(w.createPool(slice("spared-" + c.kind)))
 		for range 2 {
-			equal(t, "Retry-After", wantRefusal(t, errorOf(w.createPool(slice(name))), c.code, c.text).Header.Get("Retry-After"), c.wait)
+			equal(t, "Retry-After", refusal(t, errorOf(w.createPool(slice(name))), c.code, c.text).Header.Get("Retry-After"), c.wait)
 		}
 		w.succeeds(w.createPool(slice(name)))
 	}

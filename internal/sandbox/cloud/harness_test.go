@@ -243,7 +243,13 @@ func must[T any](v T, err error) T {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func wantRefusal(t *testing.T, err error, code int, text string) *googleapi.Error {
+func wantRefusal(t *testing.T, err error, code int, text string) {
+	t.Helper()
+	_ = refusal(t, err, code, text)
+}
+
+// refusal is wantRefusal for a test that goes on to look at the error.
+func refusal(t *testing.T, err error, code int, text string) *googleapi.Error {
 	t.Helper()
 	var e *googleapi.Error
 	if !errors.As(err, &e) || e.Code != code || !strings.Contains(e.Message+e.Body, text) {

@@ -154,7 +154,7 @@ func TestNothingInUseCanBeDeleted(t *testing.T) {
 	subnets, networks := w.compute.Subnetworks, w.compute.Networks
 	usedBy := func(user string, err error) {
 		t.Helper()
-		equal(t, "reason", wantRefusal(t, err, http.StatusBadRequest, user).Errors[0].Reason, "resourceInUseByAnotherResource")
+		equal(t, "reason", refusal(t, err, http.StatusBadRequest, user).Errors[0].Reason, "resourceInUseByAnotherResource")
 	}
 	usedBy("gke-demo-gpus", errorOf(subnets.Delete(project, region, "rdma").Do()))
 	w.succeeds(w.clusters.Delete(demo).Do())

@@ -167,7 +167,7 @@ func (in *instance) probe(ctx context.Context) (bool, error) {
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return false, nil //nolint:nilerr // not listening yet
+		return false, nil // not listening yet
 	}
 	_ = response.Body.Close()
 	return response.StatusCode == http.StatusOK, nil
