@@ -4,6 +4,8 @@
 package catalog
 
 import (
+	"strconv"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -128,4 +130,17 @@ func (s Shape) PolicyName() string {
 		return ""
 	}
 	return s.DeviceType + "-" + s.Topology + "-placement-policy"
+}
+
+// SubSliceLabel returns the node label that tells apart the parts of this shape within a larger slice.
+func (s Shape) SubSliceLabel() string { return "cloud.google.com/gke-tpu-slice-" + s.Topology + "-id" }
+
+// SubSlices returns the shape, and then each smaller one that a job may take of it.
+func (s Shape) SubSlices() []Shape {
+	var parts []Shape
+	family, _ := cutSize(s.DeviceType)
+	for part := s; part.SubSlicing; part, _ = lookup(family + "-" + strconv.Itoa(part.Chips()/2)) {
+		parts = append(parts, part)
+	}
+	return parts
 }

@@ -66,7 +66,7 @@ func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathwa
 	f.defineArguments(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
-	refuse(cmd, "slipway does not set this up", "num-cubes", "sub-slicing", "super-slicing")
+	refuse(cmd, "slipway does not join cubes into larger slices; make slices of the size that jobs need, as in --tpu-type tpu7x-4x4x8", "super-slicing", "num-cubes")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ref, err := t.defaults()
@@ -95,6 +95,7 @@ func (f *createFlags) defineMachines(cmd *cobra.Command) {
 		fs.StringVar(&f.deviceType, "device-type", "", "TPU, GPU or CPU `type`, such as h100-80gb-8")
 		fs.Var(positive{&f.pool.Slices}, "num-slices", "`number` of TPU or CPU slices (default: those there are, or 1)")
 		fs.Var(positive{&f.pool.Nodes}, "num-nodes", "`number` of GPU machines (default: those there are, or 2)")
+		optionalBool(fs, &f.pool.SubSlicing, "sub-slicing", "let jobs of smaller v6e types take parts of a slice")
 		optionalBool(fs, &f.cluster.Pathways, "enable-pathways", "add a CPU pool and quota for Pathways heads")
 	})
 	group(cmd, "Capacity (choose one)", func(fs *pflag.FlagSet) {
@@ -220,6 +221,7 @@ func (f *createFlags) names() map[string]string {
 		"raw":                              "--custom-cluster-arguments",
 		"system_pool.raw":                  "--custom-cluster-arguments",
 		"pools.raw":                        "--custom-nodepool-arguments",
+		"pools.sub_slicing":                "--sub-slicing",
 		"pools.min_nodes":                  "--custom-nodepool-arguments",
 		"pools.compact":                    "--custom-nodepool-arguments",
 		"pools.placement_policy":           "--custom-nodepool-arguments",

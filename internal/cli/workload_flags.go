@@ -82,7 +82,7 @@ func (f *workloadFlags) defineOptions(cmd *cobra.Command) {
 		fs.BoolVar(&w.StackTraces, "deploy-stacktrace-sidecar", false, "add a container that prints TPU stack traces")
 	})
 	refuse(cmd, "slipway does not build images; push one that holds your code and name it with --docker-image", "base-docker-image", "script-dir")
-	refuse(cmd, "slipway runs jobs on whole slices; name the slice's own type with --tpu-type", "sub-slicing-topology")
+	refuse(cmd, "name the part's own type with --tpu-type, as in v6e-2x4", "sub-slicing-topology")
 }
 
 func (f *workloadFlags) definePathways(cmd *cobra.Command, shown bool) {

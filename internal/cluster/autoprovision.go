@@ -94,11 +94,26 @@ func (l chipLimits) quota(pools []queue.Pool) []queue.Pool {
 		if unit.Name == "" {
 			continue
 		}
-		pools = slices.DeleteFunc(pools, func(p queue.Pool) bool { return p.Shape.Accelerator == unit.Accelerator && !p.Queued })
+		taints := ""
+		pools = slices.DeleteFunc(pools, func(p queue.Pool) bool {
+			covered := p.Shape.Accelerator == unit.Accelerator && !p.Queued
+			if covered {
+				taints += " " + p.Tolerate
+			}
+			return covered
+		})
 		pools = append(pools, queue.Pool{
 			Name: "autoprovisioned-" + unit.Accelerator, Shape: unit, MachineType: unit.MachineType,
-			Nodes: int(limit.Maximum) / unit.ChipsPerVM, Autoscales: true, AnyShape: true,
+			Nodes: int(limit.Maximum) / unit.ChipsPerVM, Autoscales: true, AnyShape: true, Tolerate: taints,
 		})
 	}
 	return pools
+}
+
+// realPools returns the pools that are to exist, where quota also has ones that GKE may make.
+func (p *planner) realPools(quota []queue.Pool) []queue.Pool {
+	if p.fleet.limits == nil {
+		return quota
+	}
+	return quotaPools(p.spec.Name, p.planned)
 }

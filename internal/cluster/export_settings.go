@@ -70,6 +70,9 @@ func (p nodePool) exportOptions(cluster string, want *spec.Pool) {
 	if len(p.networks) > 0 && !p.isIn(network.Attachments(p.gpuNetworks(cluster))) {
 		want.AdditionalNetworks = p.networks
 	}
+	if p.subSlicing() {
+		want.SubSlicing = new(true)
+	}
 	if p.autoscales && p.capacity != spec.Flex && !p.autoprovisioned() && !p.isSlice() {
 		want.MinNodes = new(int(p.live.Autoscaling.MinNodeCount*int64(len(p.live.Locations)) + p.live.Autoscaling.TotalMinNodeCount))
 	}

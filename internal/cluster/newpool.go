@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/slipway-dev/slipway/internal/apijson"
@@ -57,6 +58,7 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 	compact := *cmp.Or(want.Compact, new(m.dense || like.compact || compactByDefault(p)))
 	p.compact = p.policy == "" && (p.isSlice() || canCompact(p) && compact)
 	m.connect(path, want, &p, like)
+	want.SubSlicing = cmp.Or(want.SubSlicing, new(like.subSlicing()))
 	p.state(want)
 	if like.zone != "" && like.zone != p.zone {
 		m.problem("zone", "the %s pools are in %s, and a job cannot span zones; use that zone", shape.Name, like.zone)
@@ -72,6 +74,9 @@ func policyOf(want spec.Pool) string {
 // state gives p the raw fields and the autoscaling that want asks for, and reports whether it asks for any autoscaling.
 func (p *nodePool) state(want spec.Pool) (scales bool) {
 	p.stated = poolFields(want.Raw)
+	if want.SubSlicing != nil && *want.SubSlicing != p.subSlicing() {
+		p.stated = apijson.Merge(p.stated, apijson.At("config.resourceLabels."+labelSubSlicing, strconv.FormatBool(*want.SubSlicing)))
+	}
 	if want.MinNodes == nil && want.Autoprovisioning == nil {
 		return false
 	}

@@ -271,7 +271,7 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 	var queueSteps, records, dns, gpus plan.Plan
 	manifests := p.deployed.Objects()
 	group, reads := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { gpus, err = p.planGPUs(reads, planned); return err })
+	group.Go(func() (err error) { gpus, err = p.planGPUs(reads, p.realPools(planned)); return err })
 	if queues != nil {
 		group.Go(func() (err error) { queueSteps, err = queues.Plan(reads, planned, actual); return err })
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	container "google.golang.org/api/container/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/catalog"
@@ -22,6 +23,8 @@ const (
 	labelGroup = "slipway-pool"
 	// labelDense marks a pool whose reservation places it densely, which the pool itself does not show.
 	labelDense = "slipway-dense"
+	// labelSubSlicing marks a slice of which jobs may take parts.
+	labelSubSlicing = "slipway-sub-slicing"
 )
 
 const systemPool = "default-pool"
@@ -174,6 +177,36 @@ func (p nodePool) runsJobs(cluster string) bool {
 	return true
 }
 
+// config returns the settings that the pool has, or is to have, of those that the spec can state.
+func (p nodePool) config() *container.NodeConfig {
+	var live apijson.Tree
+	if p.live != nil && p.live.Config != nil {
+		live = apijson.At("config", container.NodeConfig{Taints: p.live.Config.Taints, ResourceLabels: p.live.Config.ResourceLabels})
+	}
+	return cmp.Or(apijson.Decode[container.NodePool](live, p.stated).Config, &container.NodeConfig{})
+}
+
+func (p nodePool) subSlicing() bool {
+	return p.shape.SubSlicing && p.config().ResourceLabels[labelSubSlicing] == "true"
+}
+
+// ownTaints returns the keys of the user's taints on a pool that slipway made for jobs, which admitted jobs must tolerate.
+func (p nodePool) ownTaints() (keys []string) {
+	if p.group == "" {
+		return nil
+	}
+	for _, t := range p.config().Taints {
+		if !isGKETaint(t.Key) {
+			keys = append(keys, t.Key)
+		}
+	}
+	return keys
+}
+
+func isGKETaint(key string) bool {
+	return key == string(catalog.ResourceTPU) || key == string(catalog.ResourceGPU) || key == catalog.LabelQueued || key == corev1.LabelArchStable
+}
+
 // quotaPools lists the pools that the queues hand out.
 func quotaPools(cluster string, pools []nodePool) []queue.Pool {
 	var out []queue.Pool
@@ -183,6 +216,7 @@ func quotaPools(cluster string, pools []nodePool) []queue.Pool {
 				Name: p.name, Shape: p.shape, MachineType: p.machineType, Nodes: p.nodes, Pathways: pathways,
 				Autoscales: p.autoscales, Flex: p.capacity == spec.Flex, Queued: p.queued,
 				Dense: p.placedDensely(), Reserved: p.capacity == spec.Reserved,
+				SubSlicing: p.subSlicing(), Tolerate: strings.Join(p.ownTaints(), " "),
 			})
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	container "google.golang.org/api/container/v1beta1"
 
 	"github.com/slipway-dev/slipway/internal/apijson"
-	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/queue"
@@ -44,8 +43,7 @@ func (p nodePool) editsFor(stated apijson.Tree) edits {
 	if taints, ok := apijson.Get(stated, "config.taints").([]any); ok && p.live.Config != nil {
 		taints = slices.Clone(taints)
 		for _, t := range p.live.Config.Taints {
-			own := slices.Contains([]string{string(catalog.ResourceTPU), string(catalog.ResourceGPU), catalog.LabelQueued, "kubernetes.io/arch"}, t.Key)
-			if own && !strings.Contains(apijson.Text(taints), `"`+t.Key+`"`) {
+			if isGKETaint(t.Key) && !strings.Contains(apijson.Text(taints), `"`+t.Key+`"`) {
 				taints = append(taints, t)
 			}
 		}

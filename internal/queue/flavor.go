@@ -21,6 +21,9 @@ const nodeTopology = "slipway-nodes"
 // multi-host TPU slices, or part of one, so only this lets a job keep each of its slices in one pool.
 const sliceTopology = "slipway-slices"
 
+// subSliceTopology, followed by a TPU type, names the Topology of the parts of such a slice.
+const subSliceTopology = "slipway-parts-of-"
+
 // offer is a flavor of ours: the pools of one type that are obtained in one way.
 type offer struct {
 	base     string
@@ -45,6 +48,8 @@ func (b *builder) baseName(p Pool) string {
 		return PathwaysFlavor
 	case isCPUType(p):
 		return p.MachineType
+	case p.SubSlicing:
+		return p.Shape.Name + "-parts"
 	case p.AnyShape:
 		return p.Shape.Accelerator + "-auto"
 	case p.Queued:
@@ -68,6 +73,9 @@ func (b *builder) offers(pools []Pool) []offer {
 			if shape := o.pools[0].Shape; shape.Kind == catalog.TPU && shape.MultiHost() {
 				o.topology = sliceTopology
 			}
+			if p := o.pools[0]; p.SubSlicing {
+				o.topology = subSliceTopology + p.Shape.Name
+			}
 		}
 		offers = append(offers, o)
 	}
@@ -82,7 +90,7 @@ func (b *builder) offers(pools []Pool) []offer {
 func (b *builder) askedTAS() bool { return b.TopologyAware != nil && *b.TopologyAware }
 
 func (b *builder) wantsTAS(p Pool) bool {
-	return !p.Pathways && (b.askedTAS() || b.TopologyAware == nil && p.TopologyAware())
+	return !p.Pathways && (p.SubSlicing || b.askedTAS() || b.TopologyAware == nil && p.TopologyAware())
 }
 
 // growsOnDemand reports whether nodes come only once there are pods for them, which
@@ -129,6 +137,13 @@ func (b *builder) flavorObject(o offer) *object {
 	if p.Shape.Arch == "arm64" {
 		tolerate(corev1.LabelArchStable)
 	}
+	var taints []string
+	for _, p := range o.pools {
+		taints = append(taints, strings.Fields(p.Tolerate)...)
+	}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(taints))) {
+		spec.Tolerations = append(spec.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
 	if o.topology != "" {
 		spec.TopologyName = new(kueue.TopologyReference(o.topology))
 	}
@@ -136,14 +151,21 @@ func (b *builder) flavorObject(o offer) *object {
 }
 
 func topologyObject(name string) *object {
-	var spec kueue.TopologySpec
-	for _, label := range map[string][]string{
+	levels := map[string][]string{
 		TopologyName:  {catalog.LabelTopologyBlock, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
 		sliceTopology: {catalog.LabelTopologyBlock, catalog.LabelNodePool, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
-	}[name] {
+	}[name]
+	if whole, ok := strings.CutPrefix(name, subSliceTopology); ok {
+		shape, _ := catalog.Parse(whole)
+		levels = []string{catalog.LabelNodePool}
+		for _, part := range shape.SubSlices() {
+			levels = append(levels, part.SubSliceLabel())
+		}
+	}
+	var spec kueue.TopologySpec
+	for _, label := range append(levels, corev1.LabelHostname) {
 		spec.Levels = append(spec.Levels, kueue.TopologyLevel{NodeLabel: label})
 	}
-	spec.Levels = append(spec.Levels, kueue.TopologyLevel{NodeLabel: corev1.LabelHostname})
 	return kueueObject(kindTopology, name, &spec)
 }
 

@@ -35,6 +35,10 @@ type Pool struct {
 	Reserved bool
 	// AnyShape says that GKE makes pools of any shape of this accelerator, and Shape is only the unit of Nodes.
 	AnyShape bool
+	// SubSlicing says that a job may take part of the slice.
+	SubSlicing bool
+	// Tolerate is the keys of further taints that admitted jobs are let past, with spaces between them, so that pools compare with ==.
+	Tolerate string
 }
 
 // TopologyAware reports whether the pool is scheduled by network topology without

@@ -76,7 +76,7 @@ func (b *builder) wantTheRest() {
 			if ours := b.ours.get(kindFlavor, name); ours != nil {
 				b.wantUnlessTheirs(ours)
 			}
-			if topology := topologyOf(b.flavor(name)); topology == TopologyName || topology == sliceTopology || topology == nodeTopology {
+			if topology := topologyOf(b.flavor(name)); topology == TopologyName || topology == sliceTopology || topology == nodeTopology || strings.HasPrefix(topology, subSliceTopology) {
 				b.wantUnlessTheirs(topologyObject(topology))
 			}
 		}

@@ -46,6 +46,8 @@ type Pool struct {
 	AdditionalNetworks []Attachment `json:"additional_networks,omitzero"`
 	// GPUNetworks is true by default: H100, H100 Mega, H200 and B200 pools get the networks that their GPUs talk over.
 	GPUNetworks *bool `json:"gpu_networks,omitempty"`
+	// SubSlicing lets a job of a smaller v6e type take part of a slice.
+	SubSlicing *bool `json:"sub_slicing,omitempty"`
 	// Autoprovisioning lets GKE make and remove pools of this accelerator as jobs need them.
 	Autoprovisioning *Autoprovisioning `json:"autoprovisioning,omitempty"`
 	// Raw holds fields of GKE's NodePool, as its v1beta1 API spells them. They are merged over slipway's request.
@@ -183,6 +185,13 @@ func (p Pool) validateOptions(path string, shape catalog.Shape, ps *Problems) {
 		ps.Addf(path+".compact", "%s is placed by its topology; leave this out", shape.Name)
 	case On(p.Compact) && (p.PlacementPolicy != "" || p.Capacity == Flex):
 		ps.Addf(path+".compact", "a placement policy or flex-start already places these machines; leave this out")
+	}
+	switch {
+	case !On(p.SubSlicing):
+	case !shape.SubSlicing:
+		ps.Addf(path+".sub_slicing", "only v6e slices of several hosts can be divided, and %s is not one", shape.Name)
+	case p.Capacity.Has(Flex) || p.MinNodes != nil || p.Autoprovisioning != nil:
+		ps.Addf(path+".sub_slicing", "a slice can be divided only while its nodes are there, so it cannot also scale or use flex-start")
 	}
 	checkLink(path+".placement_policy", p.PlacementPolicy, ps)
 	switch a := p.Autoprovisioning; {

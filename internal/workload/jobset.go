@@ -41,6 +41,8 @@ type Facts struct {
 	// Levels holds, for each replicated job that lands on a topology-aware flavor,
 	// the levels of that flavor's Topology, widest first.
 	Levels map[string][]string
+	// Within is the larger slice of which each of the job's slices is a part. It is zero for whole slices.
+	Within catalog.Shape
 	// Fabric is nil for a cluster that has all the networks of the type's GPUs, under their usual names.
 	Fabric *Fabric
 }
@@ -76,7 +78,7 @@ func JobSet(w *spec.Workload, facts Facts) (*jobset.JobSet, error) {
 		j.pathways(&js.Spec)
 	} else {
 		js.Spec.ReplicatedJobs = []jobset.ReplicatedJob{j.everyVM()}
-		if j.needsWholePools() {
+		if j.needsWholePools() && !j.inPart() {
 			js.Annotations = map[string]string{jobset.ExclusiveKey: catalog.LabelNodePool}
 		}
 	}

@@ -24,7 +24,10 @@ func (j job) onMachines(name string) jobset.ReplicatedJob {
 	replicas, pods := j.size()
 	rj := j.replicated(name, replicas, pods)
 	pod := &rj.Template.Spec.Template.Spec
-	pod.NodeSelector = j.shape.NodeLabels()
+	pod.NodeSelector = j.onWhole().shape.NodeLabels()
+	if j.inPart() {
+		metav1.SetMetaDataAnnotation(&rj.Template.Spec.Template.ObjectMeta, annotationSubSlice, j.shape.Topology)
+	}
 	if j.shape.NeedsPolicy {
 		pod.NodeSelector[catalog.LabelPlacementPolicy] = cmp.Or(j.facts.Policy, j.shape.PolicyName())
 	}
@@ -141,6 +144,9 @@ func (j job) sliceLevel(levels []string) string {
 	const cubeChips = 64
 	if strings.Count(j.shape.Topology, "x") == 2 && j.shape.Chips() > cubeChips {
 		candidates = slices.Delete(candidates, 1, 2)
+	}
+	if j.inPart() {
+		candidates = []string{j.shape.SubSliceLabel()}
 	}
 	for _, level := range candidates {
 		if slices.Contains(levels, level) {

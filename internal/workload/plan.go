@@ -43,7 +43,8 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 	if j.facts.Mounts, err = s.Storage.Mounts(w.Storage, sub.warnf); err != nil {
 		return nil, err
 	}
-	pools, err := s.poolsFor(j)
+	j.facts.Within = s.wholeSlice(j, cq)
+	pools, err := s.poolsFor(j.onWhole())
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 		}
 	}
 	if levels := slices.Concat(j.facts.Levels[sliceJob], j.facts.Levels[workerJob]); len(levels) > 0 &&
-		j.needsWholePools() && len(pools) != 1 && !slices.Contains(levels, catalog.LabelNodePool) {
+		j.needsWholePools() && !j.inPart() && len(pools) != 1 && !slices.Contains(levels, catalog.LabelNodePool) {
 		sub.warnf("the flavor's Topology has no level %s, so Kueue may spread a slice over two pools, where it cannot start", catalog.LabelNodePool)
 	}
 	if err := s.checkRoom(j, pools); err != nil {
@@ -174,9 +175,10 @@ func (s *Snapshot) checkRoom(j job, pools []Pool) error {
 	if s.Pools == nil {
 		return nil
 	}
-	if replicas, _ := j.size(); j.needsWholePools() && replicas > len(pools) {
+	room := len(pools) * j.onWhole().shape.VMsPerSlice / j.shape.VMsPerSlice
+	if replicas, _ := j.size(); j.needsWholePools() && replicas > room {
 		return spec.Invalidf("the job needs %d slices of %s, and cluster %s has %d that it can use. Ask for fewer, or add slices with `slipway cluster create --num-slices`",
-			replicas, j.shape.Name, s.Cluster, len(pools))
+			replicas, j.shape.Name, s.Cluster, room)
 	}
 	if j.Pathways != nil && !slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.Name == queue.PathwaysPool }) {
 		return spec.Invalidf("cluster %s has no node pool %s for the Pathways head. %s", s.Cluster, queue.PathwaysPool, enablePathways)
