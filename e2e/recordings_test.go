@@ -167,10 +167,11 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 			w.WriteHeader(http.StatusForbidden)
 		case slices.Contains([]string{"configmaps", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)):
 			fmt.Fprint(w, `{"items": []}`)
-		case r.URL.Path == "/api/v1", r.URL.Path == "/apis/apiextensions.k8s.io/v1":
+		case slices.Contains([]string{"/api/v1", "/apis/apiextensions.k8s.io/v1", "/apis/ray.io/v1", "/apis/checkpointing.gke.io/v1"}, r.URL.Path):
 			// The first kinds that slipway writes are known, or it would wait for them to be served.
 			fmt.Fprint(w, `{"resources": [{"name": "namespaces", "kind": "Namespace"}, {"name": "configmaps", "kind": "ConfigMap"},
-				{"name": "customresourcedefinitions", "kind": "CustomResourceDefinition"}]}`)
+				{"name": "customresourcedefinitions", "kind": "CustomResourceDefinition"},
+				{"name": "rayclusters", "kind": "RayCluster"}, {"name": "checkpointconfigurations", "kind": "CheckpointConfiguration"}]}`)
 		default:
 			w.WriteHeader(http.StatusNotFound)
 		}
@@ -182,7 +183,7 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 	check(t, err)
 	e.server = server
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && path.Base(r.URL.Path) != "wait" {
+		if r.Method != http.MethodGet && path.Base(r.URL.Path) != "wait" && !strings.HasSuffix(r.URL.Path, ":getIamPolicy") {
 			e.writes.Add(1)
 		}
 		server.ServeHTTP(w, r)
