@@ -70,7 +70,7 @@ func (a *app) converge(ctx context.Context, c convergence) (*cluster.Planned, er
 	case err == nil:
 	case c.ignorePoolErrors && onlyPoolsFailed(err):
 		a.console.Warnf("%v", err)
-	case errors.As(err, new(*plan.Error)) && p.Billed() != "":
+	case errors.As(err, new(*plan.Error)) && c.spec.Pools != nil && p.Billed() != "":
 		return p, fmt.Errorf("%w\n%s", err, p.Billed())
 	default:
 		return p, err

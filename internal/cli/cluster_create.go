@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -83,6 +84,9 @@ func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathwa
 				return spec.Invalidf("create-pathways cannot turn Pathways off; use `slipway cluster create`")
 			}
 			c.Pathways = new(true)
+		}
+		if reflect.ValueOf(c.Pools[0]).IsZero() && !c.Adapt {
+			c.Pools = []spec.Pool{} // No flag is about machines, so those of an existing cluster stay as they are.
 		}
 		_, err = a.converge(cmd.Context(), convergence{spec: c, context: t.context, out: out, ignorePoolErrors: f.ignorePoolErrors})
 		return nameFlags(err, f.names())

@@ -44,6 +44,8 @@ func observeControlPlane(ctx context.Context, cloud *gcp.Client, c *spec.Cluster
 	case err == nil:
 		cp.live, cp.ref = live, live.Ref
 		return cp, usable(live)
+	case gcp.IsNotFound(err) && c.Partial && len(c.Pools) == 0:
+		return cp, spec.Problems{{Path: "pools[0].type", Message: "there is no cluster " + c.Name + ", and a new one needs a type; `slipway accelerators` lists them"}}
 	case gcp.IsNotFound(err) && c.Pools != nil && !c.MustExist && !c.Adapt:
 		return cp, versionsErr
 	}

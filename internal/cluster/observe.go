@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	container "google.golang.org/api/container/v1beta1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
@@ -140,7 +141,7 @@ func chips(resources corev1.ResourceList) int64 {
 func workloadOf(pod *corev1.Pod) string {
 	name := pod.Name
 	if owner := metav1.GetControllerOf(pod); owner != nil {
-		if name = owner.Name; owner.Kind == "DaemonSet" {
+		if name = strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); owner.Kind == "DaemonSet" {
 			return ""
 		}
 	}

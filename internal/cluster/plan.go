@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -208,10 +209,25 @@ func (p *planner) planGKE(ctx context.Context) error {
 	if err := keepsPools(c, changes); err != nil {
 		return err
 	}
+	p.noteOtherZones(changes.keep)
 	if err := p.planPools(ctx, host, changes); err != nil {
 		return err
 	}
 	return p.planInside(ctx, controllers, queues, p.fleet.quota(c.Name, p.planned), func() []queue.Pool { return p.fleet.quota(c.Name, p.fleet.list()) })
+}
+
+// noteOtherZones says where the machines are, if that is not the spec's zone. It is no mistake, since a zone also just locates the cluster.
+func (p *planner) noteOtherZones(kept []nodePool) {
+	zone := p.spec.Zone
+	var elsewhere []string
+	for _, pool := range kept {
+		if len(p.spec.Pools) > 0 && zone != spec.Region(zone) && pool.runsJobs(p.spec.Name) && !strings.Contains(pool.zone, zone) {
+			elsewhere = append(elsewhere, pool.name+" ("+pool.zone+")")
+		}
+	}
+	if len(elsewhere) > 0 {
+		p.Notef("machines cannot move, so these pools stay outside %s: %s", zone, someOf(elsewhere))
+	}
 }
 
 func jobNodes(cluster string, pools []nodePool) (n int) {

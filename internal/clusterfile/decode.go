@@ -87,12 +87,12 @@ func (d *decoder) object(n *manifest.Node, v reflect.Value, path string) {
 		if i := slices.IndexFunc(fields, func(f field) bool { return f.key == child.Key }); i >= 0 {
 			d.decode(child, v.FieldByIndex(fields[i].Index), at, fields[i].Tag)
 		} else if !d.toolkitKey(child, at) && len(d.mistakes) <= maxMistakes {
-			d.unknown(child, fields, path)
+			d.unknown(child, n.Children, fields, path)
 		}
 	}
 }
 
-func (d *decoder) unknown(n *manifest.Node, fields []field, parent string) {
+func (d *decoder) unknown(n *manifest.Node, siblings []*manifest.Node, fields []field, parent string) {
 	var keys []string
 	for _, f := range fields {
 		keys = append(keys, f.key)
@@ -100,7 +100,7 @@ func (d *decoder) unknown(n *manifest.Node, fields []field, parent string) {
 	hint := "the keys here are " + strings.Join(keys, ", ")
 	if near := suggest.Nearest(n.Key, append(keys, toolkitKeysUnder(parent)...), 1); len(near) > 0 {
 		hint = fmt.Sprintf("did you mean %q?", near[0])
-		if _, written := d.places[join(parent, near[0])]; !written {
+		if !slices.ContainsFunc(siblings, func(s *manifest.Node) bool { return s.Key == near[0] }) {
 			d.unread[join(parent, near[0])] = true // It is not missing as well.
 		}
 	}

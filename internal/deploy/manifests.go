@@ -132,6 +132,14 @@ func (p *planner) compare(ctx context.Context, g *groupPlan) error {
 			own.add(it.Unstructured)
 		}
 	}
+	for i, it := range g.items {
+		// The server judges what exists as it is compared. What is new would otherwise fail only half-way through the run.
+		if found[i] == nil && g.builtin == nil {
+			for _, mistake := range p.client.Mistakes(ctx, it.Unstructured) {
+				it.problemf(&p.problems, "%s: %s", title(it.Unstructured), mistake)
+			}
+		}
+	}
 	deltas, err := p.client.DiffLive(ctx, wants, lives)
 	if err != nil {
 		return err

@@ -36,8 +36,19 @@ func changedFields(before, after *unstructured.Unstructured) []plan.Field {
 				walk(path+"."+key, aMap[key], bMap[key])
 			}
 		case len(aList) > 0 && len(bList) > 0:
-			for i := range max(len(aList), len(bList)) {
-				walk(path+itemLabel(aList, bList, i), at(aList, i), at(bList, i))
+			aNames, bNames := itemNames(aList), itemNames(bList)
+			if aNames == nil || bNames == nil {
+				for i := range max(len(aList), len(bList)) {
+					walk(fmt.Sprintf("%s[%d]", path, i), at(aList, i), at(bList, i))
+				}
+				return
+			}
+			// By position, one insertion would read as a change to every item after it.
+			for _, name := range append(without(aNames, bNames), bNames...) {
+				walk(fmt.Sprintf("%s[name=%q]", path, name), at(aList, slices.Index(aNames, name)), at(bList, slices.Index(bNames, name)))
+			}
+			if from, to := without(aNames, without(aNames, bNames)), without(bNames, without(bNames, aNames)); !slices.Equal(from, to) {
+				fields = append(fields, plan.Field{Path: path[1:] + "[order]", From: show(from, false), To: show(to, false)})
 			}
 		default:
 			secret := before.GetKind() == "Secret" && !strings.HasPrefix(path, ".metadata.labels")
@@ -56,20 +67,26 @@ func bookkeeping(path string) bool {
 }
 
 func at(list []any, i int) any {
-	if i < len(list) {
+	if i >= 0 && i < len(list) {
 		return list[i]
 	}
 	return nil
 }
 
-// itemLabel names an item of a list as managed fields do where it can, and by position otherwise.
-func itemLabel(a, b []any, i int) string {
-	x, _ := at(a, i).(map[string]any)
-	y, _ := at(b, i).(map[string]any)
-	if name, ok := x["name"].(string); ok && y["name"] == name {
-		return fmt.Sprintf("[name=%q]", name)
+// itemNames is nil unless every item has a name of its own.
+func itemNames(list []any) []string {
+	names := make([]string, len(list))
+	for i, item := range list {
+		fields, _ := item.(map[string]any)
+		if names[i], _ = fields["name"].(string); names[i] == "" || slices.Contains(names[:i], names[i]) {
+			return nil
+		}
 	}
-	return fmt.Sprintf("[%d]", i)
+	return names
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 func show(v any, secret bool) string {
