@@ -36,7 +36,8 @@ func RecordedTensorBoard(ctx context.Context, k *kube.Client, cluster string) (b
 	}
 	query := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: metav1.NamespaceDefault}
 	m, err := kube.Get[corev1.ConfigMap](ctx, k, query, metadataName(cluster))
-	if m == nil || err != nil {
+	// Any of xpk's keys may be absent, and with no region a name leads nowhere.
+	if m == nil || err != nil || m.Data["tensorboard_region"] == "" {
 		return b, err
 	}
 	b.Name, b.Region, b.ID = m.Data["tensorboard_name"], m.Data["tensorboard_region"], m.Data["tensorboard_id"]
