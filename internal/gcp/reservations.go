@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
-	"google.golang.org/api/googleapi"
 )
 
 // Reservation is a Compute Engine reservation.
@@ -22,23 +20,8 @@ type Reservation struct {
 // Reservation reads a reservation. Only the beta API has its maintenance
 // interval, and the generated client for that is too large to link for one field.
 func (c *Client) Reservation(ctx context.Context, project, zone, name string) (*Reservation, error) {
-	url := strings.Replace(c.compute.BasePath, "/compute/v1", "/compute/beta", 1)
-	url = strings.TrimSuffix(url, "/") + "/projects/" + project + "/zones/" + zone + "/reservations/" + name
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	body, err := call(ctx, func(...googleapi.CallOption) ([]byte, error) {
-		resp, err := c.http.Do(req)
-		if err != nil {
-			return nil, err
-		}
-		defer resp.Body.Close()
-		if err := googleapi.CheckResponse(resp); err != nil {
-			return nil, err
-		}
-		return io.ReadAll(resp.Body)
-	})
+	api := service{c.http, strings.TrimSuffix(strings.Replace(c.compute.BasePath, "/compute/v1", "/compute/beta", 1), "/") + "/"}
+	body, err := send[json.RawMessage](ctx, api, http.MethodGet, "projects/"+project+"/zones/"+zone+"/reservations/"+name, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +31,7 @@ func (c *Client) Reservation(ctx context.Context, project, zone, name string) (*
 			InstanceProperties struct{ MaintenanceInterval string }
 		}
 	}
-	err = errors.Join(json.Unmarshal(body, &r.Reservation), json.Unmarshal(body, &beta))
+	err = errors.Join(json.Unmarshal(*body, &r.Reservation), json.Unmarshal(*body, &beta))
 	r.MaintenanceInterval = beta.SpecificReservation.InstanceProperties.MaintenanceInterval
 	return &r, err
 }

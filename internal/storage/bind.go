@@ -69,7 +69,7 @@ func (e *entry) planVolume(ctx context.Context, namespace string) error {
 		changes[0].Action, changes[0].Fields = plan.Replace, fields
 	}
 	if have.claim != nil {
-		if other := have.claim.Spec.VolumeName; other != volumeName && (other != "" || e.have == nil) {
+		if other := have.claim.Spec.VolumeName; other != volumeName && (other != "" || e.have == nil && have.volume == nil) {
 			e.problemf("name", "claim %s exists and is not of volume %s; choose another name", kube.Name(claim), volumeName)
 			return nil
 		}
@@ -108,7 +108,7 @@ func (e *entry) bind(ctx context.Context, old attachment, namespace, volumeName 
 		return err
 	}
 	volume, claim := t.in(namespace, volumeName)
-	// A claim that comes before the controller has taken in its volume waits for the next round.
+	// A claim that comes before the controller has taken in its volume could be given another.
 	if err := applyAndAwait(ctx, k, volume, string(corev1.VolumeAvailable)); err != nil {
 		return err
 	}

@@ -104,9 +104,9 @@ func (s Shelf) obstacle(r *Record, claim *corev1.PersistentVolumeClaim) string {
 		return fmt.Sprintf("the driver %s is off in cluster %s", driverName(r.Spec.Type), s.cluster)
 	case claim == nil:
 		return fmt.Sprintf("namespace %s has no claim %s", s.namespace, r.Spec.Claim)
-	// A claim that names no volume may be one that binds when its first pod comes.
-	case claim.Status.Phase != corev1.ClaimBound && claim.Spec.VolumeName != "":
-		return fmt.Sprintf("its claim %s is %s, and not bound to volume %s", claim.Name, claim.Status.Phase, claim.Spec.VolumeName)
+	// A claim of a manifest that xpk applied may be one that binds when its first pod comes.
+	case claim.Status.Phase != corev1.ClaimBound && (r.ours() || claim.Spec.VolumeName != ""):
+		return fmt.Sprintf("its claim %s is %s, and not bound to volume %s", claim.Name, claim.Status.Phase, r.volumeIn(s.namespace))
 	case s.account == nil:
 		return fmt.Sprintf("namespace %s has no service account %s", s.namespace, Account)
 	}

@@ -135,8 +135,8 @@ func (t *template) set(attribute, text string) {
 	csi.VolumeAttributes[attribute] = text
 }
 
-// in returns the volume and the claim of a namespace. Each names the other, and the claim
-// asks for just what the volume has, so they bind at once and to nothing else.
+// in returns the volume and the claim of a namespace. The volume is reserved for the claim, which asks for just
+// what it has. The claim does not name it: the controller would then retry a lost race only 15 seconds later.
 func (t *template) in(namespace, volumeName string) (volume, claim *unstructured.Unstructured) {
 	v, c := t.volume.DeepCopy(), t.claim.DeepCopy()
 	v.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolume"}
@@ -146,7 +146,7 @@ func (t *template) in(namespace, volumeName string) (volume, claim *unstructured
 	c.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
 	c.ObjectMeta = metav1.ObjectMeta{Name: c.Name, Namespace: namespace, Labels: c.Labels, Annotations: c.Annotations}
 	c.Spec = corev1.PersistentVolumeClaimSpec{
-		VolumeName: v.Name, StorageClassName: &v.Spec.StorageClassName, AccessModes: v.Spec.AccessModes, VolumeMode: v.Spec.VolumeMode,
+		StorageClassName: &v.Spec.StorageClassName, AccessModes: v.Spec.AccessModes, VolumeMode: v.Spec.VolumeMode,
 		Resources: corev1.VolumeResourceRequirements{Requests: v.Spec.Capacity},
 	}
 	return kube.Object(v), kube.Object(c)

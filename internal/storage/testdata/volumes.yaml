@@ -33,7 +33,6 @@ spec:
     requests:
       storage: 64Gi
   storageClassName: ""
-  volumeName: data-pv
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -67,4 +66,3 @@ spec:
     requests:
       storage: 2560Gi
   storageClassName: ""
-  volumeName: home-pv.vision
