@@ -8,11 +8,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 // Whoever made a cluster's pools, its export names each once and asks for no change.
 func TestExportedPoolsMatchAsTheyAre(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		var live []nodePool
 		for i := range rapid.IntRange(0, 5).Draw(t, "groups") {
 			typ := rapid.SampledFrom([]string{"v6e-16", "v6e-4", "tpu7x-4x4x4", "l4-1", "n2-standard-32-4"}).Draw(t, "type")

@@ -117,28 +117,36 @@ func groupOf(want spec.Pool) string { return cmp.Or(want.Name, want.Shape().Name
 // so that neither the order of the list nor the numbers in pools' names decide anything.
 func (m *matcher) claim() [][]nodePool {
 	byXPK := func(p nodePool) bool { return p.group == "" && p.hasStem(xpkStem(m.spec.Name)) }
-	signs := []func(want spec.Pool, have int, p nodePool) bool{
-		func(want spec.Pool, _ int, p nodePool) bool {
+	signs := []func(want spec.Pool, have []nodePool, p nodePool) bool{
+		func(want spec.Pool, _ []nodePool, p nodePool) bool {
 			return p.group == groupOf(want) && (want.Name != "" || p.shape == want.Shape())
 		},
 		// The file names a pool that someone else made.
-		func(want spec.Pool, _ int, p nodePool) bool {
+		func(want spec.Pool, _ []nodePool, p nodePool) bool {
 			return p.group == "" && p.shape == want.Shape() && (p.name == want.Name || p.hasStem(want.Name))
 		},
 		// The same machines under another name: renaming a pool must not cost its capacity.
-		func(want spec.Pool, have int, p nodePool) bool {
-			return (want.Slices == 0 || have < want.Slices) && (p.group != "" || byXPK(p)) && m.misfit(want, p) == ""
+		// A pool of no stated size that has machines of its own lacks none, so it does not swallow a removed one.
+		func(want spec.Pool, have []nodePool, p nodePool) bool {
+			lacks := len(have) < want.Slices || want.Slices == 0 && (len(have) == 0 || byXPK(p) || have[0].group != groupOf(want) && have[0].group == p.group)
+			return lacks && (p.group != "" || byXPK(p)) && m.misfit(want, p) == ""
 		},
-		func(want spec.Pool, _ int, p nodePool) bool { return byXPK(p) && p.shape == want.Shape() },
+		func(want spec.Pool, _ []nodePool, p nodePool) bool { return byXPK(p) && p.shape == want.Shape() },
 	}
 	if m.spec.Adapt {
-		signs = append(signs[:0], func(want spec.Pool, _ int, p nodePool) bool { return p.shape == want.Shape() && !p.broken() })
+		signs = append(signs[:0], func(want spec.Pool, _ []nodePool, p nodePool) bool { return p.shape == want.Shape() && !p.broken() })
 	}
 	members := make([][]nodePool, len(m.spec.Pools))
+	order := make([]int, len(members))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(m.spec.Pools[i].Name, m.spec.Pools[j].Name) })
 	for _, sign := range signs {
-		for i, want := range m.spec.Pools {
+		for _, i := range order {
+			want := m.spec.Pools[i]
 			m.free = slices.DeleteFunc(m.free, func(p nodePool) bool {
-				ours := sign(want, len(members[i]), p)
+				ours := sign(want, members[i], p)
 				if ours {
 					members[i] = append(members[i], p)
 				}
@@ -213,7 +221,7 @@ func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
 		}
 		c := m.newCreation(path, want, slices.Concat(fit, members))
 		if i < len(fit) {
-			c.name, c.repairs = fit[i].name, &fit[i]
+			c.name, c.group, c.repairs = fit[i].name, cmp.Or(fit[i].group, c.group), &fit[i]
 		} else {
 			c.name = m.newName(path, want, members)
 		}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 const testZone = "us-east5-b"
@@ -99,10 +100,13 @@ func TestMatchPools(t *testing.T) {
 			flags(spec.Pool{Type: "v6e-16", Slices: 2, Capacity: spec.Spot}), []nodePool{v6e("a-0", "a"), v6e("a-1", "a")}, "",
 		},
 		"renaming a pool keeps its machines": {file(spec.Pool{Name: "train", Type: "v6e-16", Slices: 2, Capacity: spec.Spot}), two, ""},
-		"a file takes over xpk's names":      {file(spec.Pool{Name: "train", Type: "v6e-16", Slices: 3}), gap, "+c1-np-1(spot)"},
-		"an empty list prunes only ours":     {file(), []nodePool{two[0], gap[1], v6e("theirs", "")}, "-c1-np-0"},
-		"an absent list prunes nothing":      {&spec.Cluster{Name: "c1"}, two, ""},
-		"Pathways adds its pool":             {&spec.Cluster{Name: "c1", Pathways: new(true)}, two, "+cpu-np(on-demand)"},
+		"a pool does not swallow its removed twin": {
+			file(spec.Pool{Name: "a", Type: "l4-1"}), []nodePool{existing("a-0", "a", "l4-1", spec.Spot), existing("b-0", "b", "l4-1", spec.Spot)}, "-b-0",
+		},
+		"a file takes over xpk's names":  {file(spec.Pool{Name: "train", Type: "v6e-16", Slices: 3}), gap, "+c1-np-1(spot)"},
+		"an empty list prunes only ours": {file(), []nodePool{two[0], gap[1], v6e("theirs", "")}, "-c1-np-0"},
+		"an absent list prunes nothing":  {&spec.Cluster{Name: "c1"}, two, ""},
+		"Pathways adds its pool":         {&spec.Cluster{Name: "c1", Pathways: new(true)}, two, "+cpu-np(on-demand)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			changes, problems := matchPools(tc.spec, tc.live, wishes{zone: testZone})
@@ -146,7 +150,7 @@ func TestMatchingConverges(t *testing.T) {
 		}
 		return p
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		var live []nodePool
 		for range 4 {
 			c := &spec.Cluster{Name: "c1", Partial: rapid.Bool().Draw(t, "flags"), Pools: []spec.Pool{pool.Draw(t, "pool")}}

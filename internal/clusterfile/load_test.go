@@ -161,6 +161,7 @@ name: Research
 10:23: kueue.version: this must be text, but is a list
 11:1: the key "name" is repeated; it is first on line 2
 11:7: name: "Research" is not a valid name`},
+		{"a stray key hides nothing", header + "poolz: []\npools: [{name: a, type: v6e-48}]", "2:1: poolz: unknown key\n3:25: pools[0].type:"},
 		{"nothing like a key", header + "system_pool: {colour: red}", "2:15: system_pool.colour: unknown key; the keys here are machine_type, nodes"},
 		{"shapes", header + "pools: {name: a}\nteams: [vision, null]\npathways: maybe",
 			"2:1: pools: this must be a list\n3:9: teams[0]: this must hold keys and values\n3:17: teams[1]: this entry of the list is empty\n4:11: pathways: this must be true or false"},

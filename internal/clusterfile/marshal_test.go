@@ -2,7 +2,6 @@ package clusterfile
 
 import (
 	"encoding/json"
-	"flag"
 	"reflect"
 	"strings"
 	"testing"
@@ -24,12 +23,7 @@ func TestMarshalWritesAFileThatPeopleCanRead(t *testing.T) {
 }
 
 func TestLoadUndoesMarshal(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		if err := seed.Value.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		want := &spec.Cluster{}
 		fill(t, reflect.ValueOf(want).Elem(), "", 0)
 		_ = tidyPools(want.Pools) // The names are arbitrary; only the spellings matter here.

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 func ignore(Event) {}
@@ -27,7 +29,7 @@ func TestIndependentStepsOverlap(t *testing.T) {
 }
 
 func TestAStepRunsExactlyWhenItsNeedsSucceeded(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		var (
 			mu    sync.Mutex
 			ended = map[ID]State{}

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"flag"
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-dev/slipway/internal/manifest"
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 func somePools(t *rapid.T) []Pool {
@@ -90,10 +90,7 @@ func lost(was, is *object, quotas bool) string {
 // The user's queue is given in a file or is already in the cluster, and then the pools change.
 // build adds the claims that the result is valid and that a second run changes nothing.
 func TestMergeKeepsTheUsersFields(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1") // It is a number.
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		name, text := someQueue(t)
 		theirs, in := parse(t, text), Input{}
 		if rapid.Bool().Draw(t, "in a file") {

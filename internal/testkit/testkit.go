@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 )
 
 var update = flag.Bool("update", false, "rewrite golden files")
@@ -28,6 +29,17 @@ func Reference(t testing.TB, name string) string {
 		t.Skipf("reference data is not beside the repository: %v", err)
 	}
 	return path
+}
+
+// Property checks a property on the same cases in every run, unless -rapid.seed asks for others.
+func Property(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
 }
 
 // Golden compares got with testdata/name. With -update it rewrites the file.

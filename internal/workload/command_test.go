@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 var reference = regexp.MustCompile(`(?s)\$\([^)]*\)|\$.`)
@@ -37,7 +38,7 @@ func expand(text string) string {
 func TestCommandAndEnvironmentSurviveTheKubelet(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"$", "$", "(", ")", "$(HOME)", "$$", `"`, "'", `\`, "\n", ": ", "#", "é", "日", "x"})
 	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(pieces, rapid.String()), 1, 12), func(p []string) string { return "x" + strings.Join(p, "") })
-	rapid.Check(t, func(rt *rapid.T) {
+	testkit.Property(t, func(rt *rapid.T) {
 		command, value := text.Draw(rt, "command"), text.Draw(rt, "value")
 		c := firstPod(build(t, spec.Workload{Command: command, Env: []spec.EnvVar{{Name: "V", Value: value}}}, Facts{})).Containers[0]
 		if got := expand(c.Args[0]); got != command {

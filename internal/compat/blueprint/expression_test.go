@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 // evaluated returns, as JSON, what a manifest's template variable comes to. Its YAML is on a line of its own.
@@ -96,7 +98,7 @@ func TestBadExpressions(t *testing.T) {
 }
 
 func TestEscapedTextStaysText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		parts := rapid.SliceOf(rapid.StringMatching(`[a-z${}()% ]{0,6}`)).Draw(t, "parts")
 		for i := range parts {
 			parts[i] = strings.ReplaceAll(parts[i], "$(", "$ (")

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
 	"pgregory.net/rapid"
+
+	"github.com/slipway-dev/slipway/internal/testkit"
 )
 
 func TestExpandFollowsKubernetes(t *testing.T) {
@@ -27,7 +29,7 @@ func TestExpandFollowsKubernetes(t *testing.T) {
 }
 
 func TestDoubledDollarsArriveUnchanged(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("$()Aé\n"))).Draw(t, "text")
 		if got := expand(strings.ReplaceAll(text, "$", "$$"), map[string]string{"A": "1"}); got != text {
 			t.Fatalf("got %q", got)
