@@ -7,6 +7,10 @@ import (
 	"github.com/slipway-dev/slipway/internal/clusterfile"
 )
 
+const ownQueuesComment = `# This cluster also has your own queues, which are left out here. Applying this file
+# keeps them. To make them on another cluster, name their file in kueue.config_path.
+`
+
 func (a *app) clusterExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
@@ -24,7 +28,7 @@ hold secrets; applying a file without them leaves them as they are.`,
 		if err != nil {
 			return err
 		}
-		c, err := cluster.Export(cmd.Context(), conn.cloud, conn.cluster, conn.kube)
+		c, ownQueues, err := cluster.Export(cmd.Context(), conn.cloud, conn.cluster, conn.kube)
 		if err != nil {
 			return err
 		}
@@ -32,6 +36,9 @@ hold secrets; applying a file without them leaves them as they are.`,
 			return a.console.JSON(clusterfile.Document(c))
 		}
 		text, err := clusterfile.Marshal(c)
+		if ownQueues {
+			text = append(text, ownQueuesComment...)
+		}
 		if err == nil {
 			_, err = a.console.Out.Write(text)
 		}

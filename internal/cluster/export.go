@@ -22,9 +22,9 @@ import (
 
 // Export returns the spec that a cluster already meets. It leaves out what came from the
 // user's own files, and the GKE version, which moves by itself. With no cloud, live is nil
-// and the spec has only what is inside the cluster.
-func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.Client) (*spec.Cluster, error) {
-	c := &spec.Cluster{}
+// and the spec has only what is inside the cluster. ownQueues says that a queue file is in effect.
+func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.Client) (c *spec.Cluster, ownQueues bool, err error) {
+	c = &spec.Cluster{}
 	var pools []nodePool
 	var settings queue.Settings
 	outer := ctx
@@ -37,7 +37,7 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 		var handle kube.Handle
 		handle.Bind(k)
 		queues, err := queuesync.Observe(ctx, queuesync.Request{Cluster: &handle, Spec: &spec.Cluster{}})
-		settings = queues.Settings()
+		settings, ownQueues = queues.Settings(), queues.HasOwnQueues()
 		return err
 	})
 	if live != nil {
@@ -47,7 +47,7 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 		group.Go(func() (err error) { c.GPUAddons, err = gpu.Choices(ctx, k); return err })
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	c.Teams, c.CPULimit, c.MemoryLimit, c.TopologyAware = settings.Teams, settings.CPULimit, settings.MemoryLimit, settings.TopologyAware
 	if live != nil {
@@ -57,10 +57,10 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 		}
 		exportPools(c, pools)
 		if err := exportSettings(outer, cloud, c, live, pools); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	return c, exportFeatures(outer, c, live, k, pools)
+	return c, ownQueues, exportFeatures(outer, c, live, k, pools)
 }
 
 // exportPools is the inverse of matchPools: each spec pool has the name by which claim finds its members.

@@ -279,7 +279,7 @@ func (p *planner) observeQueues(ctx context.Context, kueueVersion string) (*queu
 	if len(keys) == 0 && c.Pools == nil && c.Teams == nil && c.Pathways == nil && !spec.On(c.Kueue.Install) {
 		return nil, nil
 	}
-	return queuesync.Observe(ctx, queuesync.Request{Cluster: &p.kube, Spec: c, Config: p.queueConfig, KueueVersion: kueueVersion, FromNodes: p.Kube != nil})
+	return queuesync.Observe(ctx, queuesync.Request{Cluster: &p.kube, Spec: c, Config: p.queueConfig, Manifests: p.deployed.Objects(), KueueVersion: kueueVersion, FromNodes: p.Kube != nil})
 }
 
 // planInside plans what goes in the cluster. Quota and records wait for the pools to end either way, and then describe those that exist.

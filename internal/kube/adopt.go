@@ -24,6 +24,19 @@ func Managers(obj metav1.Object, path string) []string {
 	return names
 }
 
+// OthersFields gives, for each manager of obj but slipway, the fields that it holds outside the status, spelt as in Want.Defaults.
+func OthersFields(obj metav1.Object) map[string][]string {
+	fields := map[string][]string{}
+	for _, entry := range obj.GetManagedFields() {
+		fieldsOf(entry).Leaves().Iterate(func(p fieldpath.Path) {
+			if path := p.String(); entry.Manager != Manager && !within(path, ".status") && !bookkeeping(path) {
+				fields[entry.Manager] = append(fields[entry.Manager], path)
+			}
+		})
+	}
+	return fields
+}
+
 func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 	var set fieldpath.Set
 	if entry.FieldsV1 == nil || set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,6 +42,10 @@ type Result struct {
 	Stale []*object
 	// Replaced are live objects that differ from what is wanted in a field that cannot change.
 	Replaced []*object
+	// LastTopological are the Stale flavors whose pools should be scheduled by network topology, and no longer will be.
+	LastTopological []*object
+	// Overruled are the limits that quotas of the user's own exceed.
+	Overruled spec.Problems
 	// Contested names the ClusterQueues in which a live quota differs from what the user's file states.
 	Contested []string
 	// Topological are the flavors in use that have a topology.
@@ -58,18 +61,15 @@ type builder struct {
 	plainChecks []string
 	// ordered gives, for a ProvisioningRequestConfig, the resources of the queued pools that depend on it.
 	ordered map[string][]string
-	result  Result
+	// rows gives a flavor's rows in the queues that are wanted.
+	rows   map[string][]*row
+	result Result
 }
 
 // Build merges what the pools and teams need with the user's objects and the live ones.
 // Building again on the outcome changes nothing. Its error is spec.Problems.
 func Build(in Input) (*Result, error) {
-	b := &builder{Input: in, file: newIndex(in.Objects), live: newIndex(nil), ours: newIndex(nil), wanted: newIndex(nil), ordered: map[string][]string{}}
-	for _, t := range in.Teams {
-		if t.Name == Namespace || strings.HasPrefix(t.Name, "kube-") {
-			return nil, spec.Problems{{Path: "teams", Message: fmt.Sprintf("a team gets the namespace of its name, and %s is reserved; choose another name", t.Name)}}
-		}
-	}
+	b := &builder{Input: in, file: newIndex(in.Objects), live: newIndex(nil), ours: newIndex(nil), wanted: newIndex(nil), ordered: map[string][]string{}, rows: map[string][]*row{}}
 	for _, o := range in.Live {
 		if o.GetKind() == kindClusterQueue {
 			if len(field[[]any](o, "spec", "admissionChecks")) > 0 {
@@ -86,6 +86,7 @@ func Build(in Input) (*Result, error) {
 	}
 	b.wantQueues()
 	b.wantTheRest()
+	b.fence()
 	b.review()
 	err := b.validate()
 	b.translate()
@@ -135,6 +136,7 @@ func (b *builder) wantQueues() {
 	b.wantQueue(main, queue)
 	if b.pinnedQueue() == "" {
 		b.want(localQueue(Namespace, main.name))
+		b.reviewSwitch(main.name)
 	}
 }
 

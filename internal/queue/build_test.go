@@ -110,7 +110,10 @@ func TestToolkitQueuesGetWhatTheirJobsRequest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, after := build(t, Input{Pools: pools, Objects: parse(t, string(text))})
+		result, after := build(t, Input{Pools: pools, Objects: parse(t, string(text))})
+		if config, _ := parseText(string(text)); len(config.Dangling(result, nil)) > 0 {
+			t.Errorf("template %s: %v", template, config.Dangling(result, nil))
+		}
 		queues := after.ofKind(kindClusterQueue)
 		if gs := groupsOf(queues[0], found); len(queues) != 1 || len(gs) != 1 || gs.covering(pools[0].resource()) == nil || gs.covering(cpu) == nil || gs.covering(memory) == nil {
 			t.Errorf("template %s does not come to one queue with one group:\n%s", template, summary(after))
@@ -176,13 +179,9 @@ func TestBuildRefuses(t *testing.T) {
 	for _, e := range catalog.All()[:17] {
 		many = append(many, slicesOf(e.Name, 1)...)
 	}
-	for want, in := range map[string]Input{
-		"default is reserved":                      {Release: Known, Settings: Settings{Teams: []spec.Team{{Name: "default", Share: 1}}}},
-		"17 flavors; Kueue v0.13 takes 1 to 16 of": {Release: 13, Pools: many},
-	} {
-		if _, err := Build(in); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+	const want = "17 flavors; Kueue v0.13 takes 1 to 16 of"
+	if _, err := Build(Input{Release: 13, Pools: many}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 

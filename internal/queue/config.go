@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/manifest"
@@ -16,6 +17,8 @@ type Config struct {
 	Notes []string
 	// Unknown are fields that only a Kueue newer than Known could accept.
 	Unknown spec.Problems
+
+	mentions []mention
 }
 
 // Parse checks the objects of a user's file against Kueue's rules. Its error is spec.Problems.
@@ -25,6 +28,13 @@ func Parse(documents []manifest.Object) (*Config, error) {
 	first := map[string]manifest.Origin{}
 	for _, doc := range documents {
 		o := doc.DeepCopy()
+		if o.GetName() == "" && isKueue(o) {
+			o.SetName(map[string]string{kindClusterQueue: ClusterQueueName, kindLocalQueue: LocalQueueName}[o.GetKind()])
+		}
+		if o.GetName() == "" {
+			problems = append(problems, spec.Problem{Where: doc.At("metadata").String(), Message: o.GetKind() + ": metadata.name is missing"})
+			continue
+		}
 		if Merged(o) {
 			// Only a LocalQueue has a namespace, and the API server ignores one on the others.
 			if o.GetKind() != kindLocalQueue {
@@ -56,10 +66,24 @@ func Parse(documents []manifest.Object) (*Config, error) {
 		// The rules can be read only off an object of the right form.
 		if k.form(o); len(problems) == before {
 			k.rules(o, Known)
+			c.mention(doc, o)
 		}
 		c.Objects = append(c.Objects, o)
 	}
 	return c, problems.Err()
+}
+
+// mention notes where o, which was written as doc, names other objects.
+func (c *Config) mention(doc manifest.Object, o *object) {
+	if !isKueue(o) {
+		return
+	}
+	for _, ref := range references(o) {
+		if ref.kind == kindCheck && field[any](doc.Unstructured, "spec", "admissionChecksStrategy") == nil {
+			ref.path = slices.Delete(ref.path, 1, 2) // It was in v1beta1's plain list.
+		}
+		c.mentions = append(c.mentions, mention{ref, o, doc.At(ref.path...)})
+	}
 }
 
 // WantsProvisioning reports whether a ClusterQueue among objects orders nodes through ProvisioningRequests.
@@ -75,5 +99,9 @@ func WantsProvisioning(objects []*object) bool {
 	return false
 }
 
-// Merged reports whether Build merges such an object with its own, and so needs it on every run.
+// Needed reports whether Build needs such an object of the user's on every run. It wants
+// the Namespace of each LocalQueue, and a bare one would take the user's labels off it.
+func Needed(o *object) bool { return Merged(o) || o.GetKind() == "Namespace" }
+
+// Merged reports whether o is of a kind that is checked, and merged with slipway's own.
 func Merged(o *object) bool { return isKueue(o) || o.GetKind() == kindPriorityClass }

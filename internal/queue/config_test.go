@@ -32,6 +32,8 @@ func TestParseNamesTheLineAndTheReason(t *testing.T) {
 		{strings.Replace(queue, "v1beta2", "v1", 1), "q.yaml:1: ClusterQueue q: Kueue has no version v1"},
 		{doc("ClusterQeue", "q", ""), `did you mean "ClusterQueue"?`},
 		{doc(kindLocalQueue, "q", ""), "spec.clusterQueue is required"},
+		{doc(kindFlavor, "null", ""), "q.yaml:2: ResourceFlavor: metadata.name is missing"},
+		{"apiVersion: v1\nkind: Secret\nmetadata:", "q.yaml:3: Secret: metadata.name is missing"},
 		{doc(kindFlavor, "Big", ""), "only lower-case letters"},
 		{doc(kindFlavor, "f", "nodeLabels: {spot: true}"), "spec.nodeLabels.spot must be text"},
 		{doc(kindFlavor, "f", "topologyName: t"), "needs at least one of nodeLabels"},
@@ -56,5 +58,16 @@ func TestParseRespellsAndKeepsWhatItDoesNotKnow(t *testing.T) {
 	}
 	if len(config.Notes) != 2 || len(config.Unknown) != 1 {
 		t.Errorf("notes %q, unknown fields %v", config.Notes, config.Unknown)
+	}
+}
+
+func TestANamelessQueueIsTheDefaultOne(t *testing.T) {
+	const head = "---\napiVersion: kueue.x-k8s.io/v1beta2\nkind: "
+	for _, rest := range []string{"", "metadata:\n", "metadata: {}\nspec:\n", "metadata: {name: null}\n"} {
+		file := head + "ClusterQueue\n" + rest + head + "LocalQueue\n" + rest
+		_, got := build(t, Input{Pools: slicesOf("v6e-16", 1), Objects: parse(t, file)})
+		if _, want := build(t, Input{Pools: slicesOf("v6e-16", 1)}); summary(got) != summary(want) {
+			t.Errorf("%s\ncomes to\n%s", file, summary(got))
+		}
 	}
 }

@@ -33,6 +33,41 @@ func wordFor(resource, key string) string {
 	return strings.TrimSuffix(resource+":"+key, ":"+nominalQuota)
 }
 
+func writtenIn(live *object) (w written) {
+	// Without a readable annotation everything is someone else's, which loses nothing.
+	_ = json.Unmarshal([]byte(field[string](live, "metadata", "annotations", AnnotationWritten)), &w)
+	return w
+}
+
+// Additions names what others put in the two lists of a live ClusterQueue of ours. Managed
+// fields no longer show that once slipway has written the list again.
+func Additions(live *object) (added []string) {
+	w := writtenIn(live)
+	if w.Flavors == nil && !w.Defaults {
+		return nil
+	}
+	for _, r := range groupsOf(live, found).rows() {
+		if !w.has(r.flavor, wholeFlavor) {
+			added = append(added, "flavor "+r.flavor)
+			continue
+		}
+		for resource, c := range r.cells {
+			for key := range c.fields {
+				if !w.has(r.flavor, wordFor(resource, key)) {
+					added = append(added, "the "+key+" of "+resource+" in flavor "+r.flavor)
+				}
+			}
+		}
+	}
+	for _, r := range rulesOf(live) {
+		if !slices.Contains(w.Checks, r.check) {
+			added = append(added, "check "+r.check)
+		}
+	}
+	slices.Sort(added)
+	return added
+}
+
 // draft is a ClusterQueue while it is being put together.
 type draft struct {
 	*builder
@@ -49,9 +84,7 @@ type draft struct {
 // newDraft starts a queue with what the user's file states and what others added to the live one.
 func (b *builder) newDraft(name string) *draft {
 	file, live := b.file.get(kindClusterQueue, name), b.live.get(kindClusterQueue, name)
-	d := &draft{builder: b, name: name, groups: groupsOf(file, stated), before: groupsOf(live, found)}
-	// Without a readable annotation everything is someone else's, which loses nothing.
-	_ = json.Unmarshal([]byte(field[string](live, "metadata", "annotations", AnnotationWritten)), &d.wrote)
+	d := &draft{builder: b, name: name, groups: groupsOf(file, stated), before: groupsOf(live, found), wrote: writtenIn(live)}
 	for _, g := range groupsOf(live, found) {
 		g.rows = where(g.rows, func(r *row) bool { return !d.manages(r.flavor) && d.groups.row(r.flavor) == nil })
 		for _, r := range g.rows {

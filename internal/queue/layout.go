@@ -39,6 +39,7 @@ func (d *draft) provide(pools []Pool) {
 	d.keepAddedResources()
 	d.fill(d.quota)
 	d.addProvisioning()
+	d.reviewLimits()
 }
 
 // rowsFor makes our flavors' rows, with the quotas that are ours whatever the live queue says.

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/testkit"
 )
@@ -78,6 +79,10 @@ func lost(was, is *object, quotas bool) string {
 	delete(field[map[string]any](want, "spec"), "admissionChecksStrategy")
 	if len(field[map[string]any](want, "spec")) == 0 {
 		delete(want.Object, "spec")
+	}
+	if labels := labelsOf(have); labelsOf(was)[catalog.LabelTPUAccelerator] == nil && len(labelsOf(was)) > 0 {
+		delete(labels, catalog.LabelTPUAccelerator) // It may have been added as a fence.
+		delete(labels, catalog.LabelGPUAccelerator)
 	}
 	// Laying each under the other gives the same only if they agree wherever both have a field.
 	underlay(want.Object, have.Object, "")

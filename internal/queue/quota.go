@@ -50,6 +50,10 @@ func isCPUType(p Pool) bool { return p.Shape.Kind == catalog.CPU }
 
 func isTPU(p Pool) bool { return p.Shape.Kind == catalog.TPU }
 
+func (r *row) forHeads() bool {
+	return len(r.pools) > 0 && !slices.ContainsFunc(r.pools, func(p Pool) bool { return !p.Pathways })
+}
+
 func chips(pools []Pool, name string) resource.Quantity {
 	var n int64
 	for _, p := range pools {
@@ -95,7 +99,7 @@ func (b *builder) quota(r *row, name string) resource.Quantity {
 		return chips(r.pools, name)
 	case name != cpu && name != memory:
 		return resource.Quantity{}
-	case len(r.pools) > 0 && !slices.ContainsFunc(r.pools, func(p Pool) bool { return !p.Pathways }):
+	case r.forHeads():
 		if slices.ContainsFunc(b.Pools, isCPUType) {
 			// No taint or label can keep a head off a CPU type's flavor, so this one must never turn it away.
 			return unlimited(name)
@@ -104,6 +108,9 @@ func (b *builder) quota(r *row, name string) resource.Quantity {
 	}
 	limit := b.limit(name)
 	if len(r.pools) == 0 {
+		if (r.cells[tpu].positive() || r.cells[gpu].positive()) && b.open(r.flavor) {
+			return resource.Quantity{} // With no pool for its accelerators, only CPU jobs would use it.
+		}
 		return *cmp.Or(limit, new(unlimited(name)))
 	}
 	has := capacity(r.pools, name)

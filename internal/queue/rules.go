@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway-dev/slipway/internal/kube"
 )
 
 // The limits of Kueue's CRDs and webhooks.
@@ -33,7 +35,9 @@ func (k checker) rules(o *object, r Release) {
 	case kindCohort:
 		k.groups(o, r, field[string](o, "spec", "parentName") != "")
 	case kindLocalQueue:
-		k.required(o, "clusterQueue")
+		if kube.Name(o) != defaultLocalQueue { // That one is pointed at the pools' queue.
+			k.required(o, "clusterQueue")
+		}
 		k.oneOf(o, "stopPolicy", "None", "Hold", "HoldAndDrain")
 		if len(o.GetName()) > validation.LabelValueMaxLength {
 			k.mistake([]any{"metadata", "name"}, "jobs name their queue in a label, which holds %d characters", validation.LabelValueMaxLength)

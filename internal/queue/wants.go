@@ -44,27 +44,31 @@ func (b *builder) want(ours *object) *kube.Want {
 	return &b.result.Wants[len(b.result.Wants)-1]
 }
 
-// wantUnlessTheirs leaves alone a live object of that name that someone else made.
-func (b *builder) wantUnlessTheirs(ours *object) {
+// wantUnlessTheirs leaves alone a live object of that name that someone else made, and then returns nil.
+func (b *builder) wantUnlessTheirs(ours *object) *kube.Want {
 	if live := b.live.like(ours); b.wanted.like(ours) == nil && (live == nil || generated(live) || b.file.like(ours) != nil) {
-		b.want(ours)
+		return b.want(ours)
 	}
+	return nil
 }
 
-func (b *builder) wantQueue(d *draft, defaults *object) {
-	w := b.want(defaults)
+// insist makes some fields of a spec more than defaults, so that they are taken back from whoever changed them.
+func insist(w *kube.Want, keys ...string) {
 	if slices.Contains(w.Defaults, ".") || slices.Contains(w.Defaults, ".spec") {
-		// Everything but the two lists, in which what others did has already been kept.
 		w.Defaults = slices.DeleteFunc(w.Defaults, func(path string) bool { return path == ".spec" })
 		if i := slices.Index(w.Defaults, "."); i >= 0 {
 			w.Defaults[i] = ".metadata"
 		}
 		for _, key := range slices.Sorted(maps.Keys(field[map[string]any](w.Unstructured, "spec"))) {
-			if key != "resourceGroups" && key != "admissionChecksStrategy" {
-				w.Defaults = append(w.Defaults, ".spec."+key)
-			}
+			w.Defaults = append(w.Defaults, ".spec."+key)
 		}
 	}
+	w.Defaults = slices.DeleteFunc(w.Defaults, func(path string) bool { return slices.Contains(keys, strings.TrimPrefix(path, ".spec.")) })
+}
+
+func (b *builder) wantQueue(d *draft, defaults *object) {
+	w := b.want(defaults)
+	insist(w, "resourceGroups", "admissionChecksStrategy") // In these, what others did has already been kept.
 	d.finish(w.Unstructured, field[string](w.Unstructured, "spec", "cohortName") != "" || b.cohortOf(d.name) != "")
 	b.reviewQueue(d)
 }
@@ -74,7 +78,10 @@ func (b *builder) wantTheRest() {
 	for _, queue := range b.wanted.ofKind(kindClusterQueue) {
 		for _, name := range flavorsOf(queue) {
 			if ours := b.ours.get(kindFlavor, name); ours != nil {
-				b.wantUnlessTheirs(ours)
+				// The quota is that of the nodes with these labels. Under a topology, labels cannot change.
+				if w := b.wantUnlessTheirs(ours); w != nil && labelsOf(b.file.like(ours)) == nil && topologyOf(b.live.like(ours)) == "" {
+					insist(w, "nodeLabels")
+				}
 			}
 			if topology := topologyOf(b.flavor(name)); topology == TopologyName || topology == sliceTopology || topology == nodeTopology || strings.HasPrefix(topology, subSliceTopology) {
 				b.wantUnlessTheirs(topologyObject(topology))

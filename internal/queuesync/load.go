@@ -74,6 +74,9 @@ func Render(c *spec.Cluster, pools []queue.Pool, config *Config, kueueVersion st
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := result.Overruled.Err(); err != nil {
+		return nil, nil, err
+	}
 	for _, w := range result.Wants {
 		objects = append(objects, w.Unstructured)
 	}

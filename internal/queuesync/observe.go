@@ -25,6 +25,8 @@ type Request struct {
 	Spec    *spec.Cluster
 	// Config is nil where no queue file is given.
 	Config *Config
+	// Manifests are what else the same run applies, which the queue file may refer to.
+	Manifests []*unstructured.Unstructured
 	// KueueVersion is what will be running. If it is no version, the API that is served stands in.
 	KueueVersion string
 	// FromNodes says that the pools come from queue.PoolsFromNodes, which cannot see how far they may grow.
@@ -134,11 +136,14 @@ func (s *State) TopologyAware() bool { return spec.On(s.Settings().TopologyAware
 // Settings returns the teams and limits that are in effect once the spec is applied.
 func (s *State) Settings() queue.Settings { return s.record.settings(s.request.Spec) }
 
+// HasOwnQueues reports whether an earlier run applied a queue file whose objects are still in effect.
+func (s *State) HasOwnQueues() bool { return len(s.record.Objects) > 0 }
+
 func (s *State) objects() []*unstructured.Unstructured {
 	if s.request.Config != nil {
 		return s.request.Config.Objects
 	}
-	return slices.DeleteFunc(slices.Clone(s.record.Objects), func(o *unstructured.Unstructured) bool { return !queue.Merged(o) })
+	return slices.DeleteFunc(slices.Clone(s.record.Objects), func(o *unstructured.Unstructured) bool { return !queue.Needed(o) })
 }
 
 // intended returns the release that will be running.

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/queue"
+	"github.com/slipway-dev/slipway/internal/spec"
 )
 
 // StepID names the step that writes the queues.
@@ -36,7 +37,13 @@ func (s *State) Plan(ctx context.Context, planned []queue.Pool, actual func() []
 	if err != nil {
 		return p, err
 	}
+	if err := s.check(w); err != nil {
+		return p, err
+	}
 	p.Notes = append(s.fileNotes(), w.Notes...)
+	for _, limit := range w.Overruled {
+		p.Notes = append(p.Notes, limit.Message)
+	}
 	unlabelled, err := missingLabels(ctx, s.request.Cluster.Client(), w.Topological)
 	if err != nil {
 		return p, err
@@ -54,9 +61,25 @@ func (s *State) Plan(ctx context.Context, planned []queue.Pool, actual func() []
 		return p, err
 	}
 	p.Add(plan.Step{ID: StepID, Title: "Set up the queues", Changes: changes, Run: func(ctx context.Context) error {
-		return s.request.run(ctx, actual(), p.Notes)
+		return s.request.run(ctx, actual(), changes, p.Notes)
 	}})
 	return p, nil
+}
+
+// check refuses what this run was given and cannot honour. What an earlier run left is only noted.
+func (s *State) check(w *work) error {
+	r := s.request
+	problems := slices.DeleteFunc(slices.Clone(w.Overruled), func(p spec.Problem) bool {
+		given := p.Path == "cpu_limit" && r.Spec.CPULimit != nil || p.Path == "memory_limit" && r.Spec.MemoryLimit != nil
+		return !given && r.Config == nil
+	})
+	if r.Config != nil {
+		staying := slices.DeleteFunc(slices.Clone(s.live), func(live *unstructured.Unstructured) bool {
+			return slices.ContainsFunc(w.removed, func(o *unstructured.Unstructured) bool { return kube.Key(o) == kube.Key(live) })
+		})
+		problems = append(problems, r.Config.Dangling(w.Result, append(staying, r.Manifests...))...)
+	}
+	return problems.Err()
 }
 
 func (s *State) work(ctx context.Context, pools []queue.Pool, r queue.Release) (*work, error) {
@@ -129,12 +152,12 @@ func (s *State) changes(ctx context.Context, w *work) (changes []plan.Change, er
 	}
 	for _, live := range w.Replaced {
 		change := kube.ChangeOf(plan.Replace, live)
-		change.Detail, change.Risk = "it cannot be changed in place", risk(live, "moves")
+		change.Detail, change.Risk = "it cannot be changed in place", w.risk(live, "moves")
 		changes = append(changes, change)
 	}
 	for _, live := range w.removed {
 		change := kube.ChangeOf(plan.Delete, live)
-		change.Risk = risk(live, "strands")
+		change.Risk = w.risk(live, "strands")
 		changes = append(changes, change)
 	}
 	if w.record != nil {
@@ -164,24 +187,8 @@ func tidy(change *plan.Change, contested bool) {
 	}
 }
 
-// risk says why removing an object must be confirmed. Our own idle objects can go without asking.
-func risk(live *unstructured.Unstructured, verb string) string {
-	waiting, _, _ := unstructured.NestedInt64(live.Object, "status", "pendingWorkloads")
-	running, _, _ := unstructured.NestedInt64(live.Object, "status", "reservingWorkloads")
-	labels := live.GetLabels()
-	switch team := labels[queue.LabelTeam]; {
-	case team != "":
-		return fmt.Sprintf("team %s loses this queue, where %d workloads wait and %d run; its namespace stays", team, waiting, running)
-	case waiting+running > 0:
-		return fmt.Sprintf("%s %d waiting workloads, and %d that are running no longer count against any quota", verb, waiting, running)
-	case labels[queue.LabelGenerated] == "":
-		return "it is your own object, and the queue file now has it differently or not at all"
-	}
-	return ""
-}
-
 // run reads the cluster afresh, since Kueue and the pools have come up since the plan was made.
-func (r Request) run(ctx context.Context, pools []queue.Pool, noted []string) error {
+func (r Request) run(ctx context.Context, pools []queue.Pool, shown []plan.Change, noted []string) error {
 	var s *State
 	err := kube.Retry(ctx, func() (err error) {
 		s, err = Observe(ctx, r)
@@ -196,6 +203,9 @@ func (r Request) run(ctx context.Context, pools []queue.Pool, noted []string) er
 	}
 	w, err := s.work(ctx, pools, s.current())
 	if err != nil {
+		return err
+	}
+	if err := w.spareUnconfirmed(ctx, shown); err != nil {
 		return err
 	}
 	if err := c.Delete(ctx, w.Replaced...); err != nil {

@@ -28,7 +28,7 @@ const (
 // record is what a later run must know and cannot see, so that a flag left out takes nothing away.
 type record struct {
 	queue.Settings
-	// Objects are the user's. Of those that are not merged, which may be Secrets, it has only the names.
+	// Objects are the user's. Of those that later runs do not need, which may be Secrets, it has only the names.
 	Objects []*unstructured.Unstructured `json:"objects,omitempty"`
 	// Growing are the pools that may have more nodes than can be seen.
 	Growing []queue.Pool `json:"growing_pools,omitempty"`
@@ -42,7 +42,7 @@ func encode(v any) string {
 func recordable(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
 	kept := slices.Clone(objects)
 	for i, o := range kept {
-		if !queue.Merged(o) {
+		if !queue.Needed(o) {
 			kept[i] = &unstructured.Unstructured{}
 			kept[i].SetGroupVersionKind(o.GroupVersionKind())
 			kept[i].SetNamespace(o.GetNamespace())

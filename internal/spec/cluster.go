@@ -5,6 +5,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -218,6 +219,8 @@ func (c *Cluster) validateQuota(ps *Problems) {
 		path := fmt.Sprintf("teams[%d]", i)
 		if err := CheckName(t.Name, MaxGKEName); err != nil {
 			ps.Addf(path+".name", "%v", err)
+		} else if t.Name == "default" || strings.HasPrefix(t.Name, "kube-") {
+			ps.Addf(path+".name", "a team gets the namespace of its name, and %s is reserved; choose another name", t.Name)
 		} else if seen[t.Name] {
 			ps.Addf(path+".name", "team %s is given twice", t.Name)
 		}
