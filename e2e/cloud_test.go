@@ -84,6 +84,7 @@ func TestEveryKindOfCluster(t *testing.T) {
 			"gcsFuseCsiDriverConfig.enabled\ngcpFilestoreCsiDriverConfig.enabled\nnp-0.*GKE_METADATA\ndefault-pool.*GKE_METADATA",
 		}, {"csi_drivers: {filestore: false}", "gcsFuseCsiDriverConfig.enabled = true\n!gcpFilestoreCsiDriverConfig.enabled = true"}}},
 		"H100 beside H200": {steps: []step{
+			{"--device-type=h100-80gb-8 --on-demand --num-nodes=300", "has room for 252 nodes, not 300\n!^clusters"},
 			{"--device-type=h100-80gb-8 --on-demand", "np-0.*subnetwork = c1-us-east5-sub-4\nfirewalls.c1-internal-4\n!acceleratorNetworkProfile"},
 			{"--device-type=h200-141gb-8 --spot", "np-1.*subnetwork = c1-rdma-sub-7\nnp-1.*subnetwork = c1-sub-1\nc1-rdma-net.networkProfile.*us-east5-b-vpc-roce"},
 		}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	container "google.golang.org/api/container/v1beta1"
 
@@ -94,17 +95,18 @@ func (l chipLimits) quota(pools []queue.Pool) []queue.Pool {
 		if unit.Name == "" {
 			continue
 		}
-		taints := ""
+		var taints []string
 		pools = slices.DeleteFunc(pools, func(p queue.Pool) bool {
 			covered := p.Shape.Accelerator == unit.Accelerator && !p.Queued
 			if covered {
-				taints += " " + p.Tolerate
+				taints = append(taints, strings.Fields(p.Tolerate)...)
 			}
 			return covered
 		})
 		pools = append(pools, queue.Pool{
 			Name: "autoprovisioned-" + unit.Accelerator, Shape: unit, MachineType: unit.MachineType,
-			Nodes: int(limit.Maximum) / unit.ChipsPerVM, Autoscales: true, AnyShape: true, Tolerate: taints,
+			Nodes: int(limit.Maximum) / unit.ChipsPerVM, Autoscales: true, AnyShape: true,
+			Tolerate: strings.Join(slices.Compact(slices.Sorted(slices.Values(taints))), " "),
 		})
 	}
 	return pools

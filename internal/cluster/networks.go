@@ -74,7 +74,7 @@ func (p *planner) planNetworks(ctx context.Context, h host, changes poolChanges)
 		keys[created.name] = created.path + ".additional_networks"
 	}
 	for _, pool := range changes.result() {
-		req.Pools = append(req.Pools, network.Pool{Interfaces: pool.networks, Key: keys[pool.name]})
+		req.Pools = append(req.Pools, network.Pool{Interfaces: pool.networks, Nodes: pool.nodes, Key: keys[pool.name]})
 		if own := pool.gpuNetworks(c.Name); c.Pools != nil && pool.group != "" && pool.isIn(network.Attachments(own)) {
 			req.Defaults = append(req.Defaults, own...)
 		}

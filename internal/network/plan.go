@@ -40,6 +40,7 @@ type Request struct {
 // Pool is a node pool's further interfaces.
 type Pool struct {
 	Interfaces []spec.Attachment
+	Nodes      int
 	// Key is where the spec describes a pool that is yet to be made. It is empty for one that exists.
 	Key string
 }
@@ -227,6 +228,10 @@ func (p *planner) checkInterfaces() {
 			if j := slices.IndexFunc(ranges, r.Overlaps); j >= 0 {
 				p.problem(pool.Key, "a node cannot be in both subnet %s (%s) and subnet %s (%s), which overlap; give the pool other networks with additional_networks",
 					names[j], ranges[j], subnet.name, r)
+			}
+			// Compute Engine keeps four addresses of each subnet.
+			if room := 1<<(32-r.Bits()) - 4; r.Addr().Is4() && pool.Nodes > room {
+				p.problem(pool.Key, "subnet %s (%s) has room for %d nodes, not %d; give the pool larger networks with additional_networks", subnet.name, r, room, pool.Nodes)
 			}
 			names, ranges = append(names, subnet.name), append(ranges, r)
 		}
