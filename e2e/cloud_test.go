@@ -48,10 +48,10 @@ func (e *emulator) expect(output, patterns string) {
 	}
 }
 
-// made lists what is in the project, apart from reservations and their policies.
+// made lists what is in the project, apart from the bucket, the reservations and the policy that it starts with.
 func (e *emulator) made() (names []string) {
 	for _, r := range e.server.Inventory() {
-		if r.Kind != "reservation" && r.Name != "p1" {
+		if r.Kind != "reservation" && r.Kind != "bucket" && r.Name != "p1" {
 			names = append(names, r.Kind+" "+r.Name)
 		}
 	}

@@ -165,7 +165,7 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 		switch {
 		case r.Method != http.MethodGet:
 			w.WriteHeader(http.StatusForbidden)
-		case slices.Contains([]string{"configmaps", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)):
+		case slices.Contains([]string{"configmaps", "daemonsets", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)):
 			fmt.Fprint(w, `{"items": []}`)
 		case slices.Contains([]string{"/api/v1", "/apis/apiextensions.k8s.io/v1", "/apis/ray.io/v1", "/apis/checkpointing.gke.io/v1"}, r.URL.Path):
 			// The first kinds that slipway writes are known, or it would wait for them to be served.
