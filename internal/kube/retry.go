@@ -19,7 +19,7 @@ const (
 	// outageLimit covers a controller's image pull, or the resize of a GKE control plane.
 	outageLimit = 10 * time.Minute
 	// kindLimit is how long a kind may take to be served once its definition is written.
-	kindLimit = 15 * time.Second
+	kindLimit = time.Minute
 )
 
 // Retry calls do, which must be safe to repeat, until it succeeds or fails in a way that waiting cannot mend.
