@@ -79,6 +79,7 @@ func (im *importer) carry() {
 		im.carryPool(m)
 	}
 	im.settleZone(home)
+	im.carryStorage(home)
 	for _, m := range im.modulesOf(home, kubectlApplyModule) {
 		im.carryAddons(m)
 	}

@@ -26,7 +26,7 @@ func (im *importer) carryClusterSettings(m *module) {
 	// A file with no list of pools would not make the cluster.
 	c.Pools = []spec.Pool{}
 	c.GKEVersion = m.version()
-	c.WorkloadIdentity = new(true)
+	c.WorkloadIdentity, c.MLDiagnostics = new(true), m.input("enable_ml_diagnostics").toggle()
 	c.CSIDrivers = spec.CSIDrivers{
 		GCSFuse: m.input("enable_gcsfuse_csi").toggle(), Filestore: m.input("enable_filestore_csi").toggle(),
 		Parallelstore: m.input("enable_parallelstore_csi").toggle(), PD: m.input("enable_persistent_disk_csi").toggle(),
@@ -116,7 +116,6 @@ func (m *module) clusterFields() spec.Raw {
 	f.flag("addonsConfig.dnsCacheConfig.enabled", m.input("enable_node_local_dns_cache"))
 	f.flag("shieldedNodes.enabled", m.input("enable_shielded_nodes"))
 	f.flag("verticalPodAutoscaling.enabled", m.input("enable_vertical_pod_autoscaling"))
-	f.flag("managedMachineLearningDiagnosticsConfig.enabled", m.input("enable_ml_diagnostics"))
 	f.flag("networkConfig.enableFqdnNetworkPolicy", m.input("enable_fqdn_network_policy"))
 	f.flag("nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled", m.input("enable_gcfs"))
 	f.text("autoscaling.autoscalingProfile", m.input("autoscaling_profile"))

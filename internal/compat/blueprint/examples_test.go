@@ -25,6 +25,9 @@ func facts(c *spec.Cluster) []string {
 		all = append(all, fmt.Sprintf("pool %d of %s, %s", p.Slices+p.Nodes, p.Type, strings.TrimSpace(string(p.Capacity)+" "+p.Reservation)),
 			fmt.Sprint("interfaces ", len(p.AdditionalNetworks)), "policy "+p.PlacementPolicy, fmt.Sprint("queued ", p.QueuedProvisioning))
 	}
+	for _, s := range c.Storage {
+		all = append(all, fmt.Sprint("storage ", s.Instance, " at ", s.MountPoint))
+	}
 	for name, value := range c.Kueue.ConfigTemplateVars {
 		all = append(all, fmt.Sprint(name, " ", value))
 	}
@@ -63,7 +66,7 @@ func TestTheToolkitsExamples(t *testing.T) {
 		},
 		{
 			"06-xpk-cpu-filestore/xpk-n2-filestore.yaml", "authorized_cidr, project_id",
-			[]string{"pool 1 of n2-standard-32-2, on-demand", "cpu_count 64", "versions ,v0.17.1,v0.10.1", "manifests 7", "filestore true"},
+			[]string{"pool 1 of n2-standard-32-2, on-demand", "cpu_count 64", "versions ,v0.17.1,v0.10.1", "manifests 7", "storage xpk-01-homefs at /home"},
 			[]string{"gke_cluster.version_prefix"},
 		},
 	} {

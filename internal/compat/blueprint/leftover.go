@@ -86,6 +86,8 @@ func (m *module) whyLeft() string {
 		return "slipway makes no Google service accounts"
 	case "file-system/cloud-storage-bucket":
 		return "slipway makes no buckets for data"
+	case volumeModule:
+		return "what it mounts is left behind; attach that with `slipway storage attach`"
 	case "compute/gke-job-template":
 		return "submit jobs with `slipway workload create`"
 	case policyModule, vpcModule, multiVPCModule, rdmaVPCModule, existingVPCModule:

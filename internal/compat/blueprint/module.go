@@ -20,6 +20,9 @@ const (
 	vpcModule             = "network/vpc"
 	multiVPCModule        = "network/multivpc"
 	rdmaVPCModule         = "network/gpu-rdma-vpc"
+	filestoreModule       = "file-system/filestore"
+	existingStorageModule = "file-system/pre-existing-network-storage"
+	volumeModule          = "file-system/gke-persistent-volume"
 	existingVPCModule     = "network/pre-existing-vpc"
 )
 
@@ -41,6 +44,16 @@ func (m *module) kind() string {
 	path, _, _ := strings.Cut(m.source, "?")
 	folders := strings.Split(strings.TrimRight(path, "/"), "/")
 	return strings.Join(folders[max(len(folders)-2, 0):], "/")
+}
+
+// label is the id as the Toolkit puts it in names.
+func (m *module) label() string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, strings.ToLower(m.id))
 }
 
 func (im *importer) module(id string) *module {

@@ -89,13 +89,7 @@ func (im *importer) addPool(m *module, p spec.Pool) {
 
 // poolName is the Toolkit's name for the pool where that fits, so that applying the file finds a pool that it made.
 func (m *module) poolName() string {
-	id := strings.Map(func(r rune) rune {
-		if r == '-' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return -1
-	}, strings.ToLower(m.id))
-	name := m.input("name").textOr(m.machineType() + "-" + id)
+	name := m.input("name").textOr(m.machineType() + "-" + m.label())
 	if len(name) > maxPoolName {
 		short := strings.Trim(name[len(name)-maxPoolName:], "-")
 		name = strings.TrimLeft(short, "-0123456789")

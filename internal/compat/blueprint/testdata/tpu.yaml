@@ -45,6 +45,13 @@ deployment_groups:
           version_prefix: "1.34."
           master_authorized_networks: [{cidr_block: 203.0.113.0/24}]
           maintenance_start_time: "03:00"
+      - {id: home_fs, source: modules/file-system/filestore, use: [net], settings: {local_mount: /home}}
+      - {id: home-pv, source: modules/file-system/gke-persistent-volume, use: [cluster, home_fs]}
+      - id: corpus
+        source: modules/file-system/pre-existing-network-storage
+        settings: {fs_type: gcsfuse, remote_mount: lab-corpus, local_mount: /corpus}
+      - {id: corpus-pv, source: modules/file-system/gke-persistent-volume, use: [cluster, corpus], settings: {namespace: default}}
+      - {id: data-pv, source: modules/file-system/gke-persistent-volume, use: [cluster, data]}
       - id: policy
         source: modules/compute/resource-policy
         settings:
