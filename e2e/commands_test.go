@@ -29,6 +29,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"fill":         fillCommand,
 		"submit":       submitCommand,
 		"runs":         runsCommand,
+		"blueprint":    blueprintCommand,
 		"threejobs":    threeJobsCommand,
 	}
 }
