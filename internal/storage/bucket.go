@@ -40,12 +40,6 @@ func (e *entry) grant(ctx context.Context) (err error) {
 	if e.want.Spec.ReadOnly {
 		role = roleRead
 	}
-	for _, r := range e.records {
-		// The kubelet takes volumes with one handle for one volume, and mounts only the first.
-		if v := anyVolume(e.attachments(&r)); e.have == nil && v != nil && v.Spec.CSI.VolumeHandle == e.template.volume.Spec.CSI.VolumeHandle {
-			e.Notef("storage %s is of bucket %s too, and a job that mounts both does not start", r.Name, bucket)
-		}
-	}
 	if e.Cloud == nil {
 		e.Notef("--context grants nothing, so service account %s needs %s on bucket %s from you", Account, role, bucket)
 		return nil

@@ -3,9 +3,11 @@ package storage
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
@@ -82,6 +84,7 @@ func Plan(ctx context.Context, req Request) (plan.Plan, error) {
 	if len(p.problems) == 0 {
 		for _, e := range entries {
 			e.checkAgainst(final)
+			e.noteTwins(entries)
 		}
 	}
 	return p.Plan, p.problems.Err()
@@ -140,6 +143,22 @@ func (e *entry) checkAgainst(all []Record) {
 		case other.Spec.AutoMount && e.want.Spec.AutoMount && path.Clean(other.Spec.MountPoint) == path.Clean(e.want.Spec.MountPoint) &&
 			slices.ContainsFunc(e.namespacesOf(&other), func(namespace string) bool { return slices.Contains(e.placed[e.Name], namespace) }):
 			e.problemf("mount_point", "every job mounts storage %s at %s already; choose another folder, or do not mount this one automatically", other.Name, other.Spec.MountPoint)
+		}
+	}
+}
+
+// noteTwins warns of a new storage whose volume has the handle of another. The kubelet takes the two for one volume.
+func (e *entry) noteTwins(entries []*entry) {
+	volumes := map[string]*corev1.PersistentVolume{}
+	for _, r := range e.records {
+		volumes[r.Name] = anyVolume(e.attachments(&r))
+	}
+	for _, earlier := range entries[:slices.Index(entries, e)] {
+		volumes[earlier.Name] = &earlier.template.volume
+	}
+	for _, name := range slices.Sorted(maps.Keys(volumes)) {
+		if v := volumes[name]; e.have == nil && v != nil && v.Spec.CSI.VolumeHandle == e.template.volume.Spec.CSI.VolumeHandle {
+			e.Notef("storages %s and %s have the same source, and a job that mounts both does not start", name, e.Name)
 		}
 	}
 }

@@ -132,3 +132,16 @@ func TestWhatAJobMounts(t *testing.T) {
 		})
 	}
 }
+
+func TestTwoStoragesOfOneSourceAreNoted(t *testing.T) {
+	p := &planner{state: &state{}}
+	var entries []*entry
+	for _, name := range []string{"in", "other", "out"} {
+		s := spec.Storage{Name: name, Type: spec.GCSFuse, Bucket: map[string]string{"in": "data", "out": "data"}[name]}
+		e := &entry{planner: p, Storage: s, template: defaultTemplate(&s)}
+		e.template.state(&s)
+		entries = append(entries, e)
+		e.noteTwins(entries)
+	}
+	wantMatch(t, p.Notes, `^\[storages in and out have the same source[^.]*start\]$`)
+}
