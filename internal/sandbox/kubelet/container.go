@@ -41,7 +41,7 @@ func (w *worker) supervise(c *container, stop signal) {
 		if run == 0 {
 			close(c.started)
 		}
-		exit := w.play(c, launch{stop: stop, env: env, dir: dir, log: log})
+		exit := w.playWithin(c, launch{stop: stop, env: env, dir: dir, log: log})
 		log.close()
 
 		policy := w.pod.Spec.RestartPolicy
@@ -68,6 +68,7 @@ func (w *worker) prepare(c *container, stop signal) (map[string]string, bool) {
 		})
 		<-stop.Done()
 	}
+	w.pull(c, stop)
 	for attempt := 0; !stop.fired(); attempt++ {
 		if !c.role.works() {
 			return nil, true

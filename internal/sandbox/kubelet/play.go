@@ -20,11 +20,13 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/proc"
 )
 
-const terminatedCode = 128 + int(syscall.SIGTERM)
+const terminatedCode, killedCode = 128 + int(syscall.SIGTERM), 128 + int(syscall.SIGKILL)
 
 // launch is what one run of a container is given.
 type launch struct {
 	stop signal
+	// kill ends it with no grace.
+	kill signal
 	env  map[string]string
 	dir  string
 	log  *runLog
@@ -46,6 +48,8 @@ func (w *worker) play(c *container, l launch) corev1.ContainerStateTerminated {
 		select {
 		case <-time.After(w.k.pace.job):
 			return exited(0)
+		case <-l.kill.Done():
+			return exited(killedCode)
 		case <-l.stop.Done():
 			return exited(terminatedCode)
 		}
@@ -124,7 +128,7 @@ func (w *worker) execute(spec *corev1.Container, l launch) (int, error) {
 		return 0, err
 	}
 	defer context.AfterFunc(l.stop, func() { process.Signal(syscall.SIGTERM) })()
-	defer context.AfterFunc(w.kill, func() { process.Kill() })()
+	defer context.AfterFunc(l.kill, func() { process.Kill() })()
 	go func() {
 		<-process.Done()
 		_ = output.SetReadDeadline(time.Now().Add(minGrace)) // in case a daemon got away with it
