@@ -31,6 +31,8 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"runs":         runsCommand,
 		"blueprint":    blueprintCommand,
 		"threejobs":    threeJobsCommand,
+		"why":          whyCommand,
+		"plainjob":     plainJobCommand,
 	}
 }
 

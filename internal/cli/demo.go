@@ -35,6 +35,7 @@ func demoScenes() []demoScene {
 			create("first", `echo "first: hello from $HOSTNAME"; sleep 4`),
 			create("second", `echo "second: hello from $HOSTNAME"`),
 			{"workload", "list"},
+			{"workload", "why", "second"},
 		}},
 		{"Follow the first job. When it ends, Kueue admits the second.", [][]string{
 			{"workload", "logs", "first", "--follow"},

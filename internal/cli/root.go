@@ -41,7 +41,12 @@ func Main(args []string) int {
 }
 
 func run(ctx context.Context, console *ui.Console, env config.Env, args []string) error {
-	root := (&app{console: console, env: env}).rootCommand()
+	a := &app{console: console, env: env}
+	root := a.rootCommand()
+	if len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd) {
+		root.SetArgs(a.prepareCompletion(root, args))
+		return root.ExecuteContext(ctx)
+	}
 	args, err := expandFlags(root, args)
 	if err != nil {
 		return err
@@ -63,6 +68,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.clusterCommand(),
 		a.storageCommand(),
 		a.infoCommand(),
+		a.inspectorCommand(),
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),
 		a.configCommand(),

@@ -15,7 +15,8 @@ import (
 func (a *app) workloadCommand() *cobra.Command {
 	return parent("workload", "Submit training jobs and follow them",
 		a.workloadCreateCommand(), a.workloadCreatePathwaysCommand(), a.workloadListCommand(),
-		a.workloadLogsCommand(), a.workloadWaitCommand(), a.workloadDeleteCommand())
+		a.workloadDescribeCommand(), a.workloadWhyCommand(), a.workloadLogsCommand(), a.workloadWaitCommand(),
+		a.workloadSuspendCommand(), a.workloadResumeCommand(), a.workloadDeleteCommand())
 }
 
 // workloadTarget is the flags that say where a workload is.

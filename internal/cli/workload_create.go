@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/queue"
@@ -114,6 +115,9 @@ func (s *submit) run(ctx context.Context, args []string) error {
 	if s.dryRun {
 		if snapshot.Existing != nil {
 			s.console.Warnf("workload %s exists, and would have to be replaced", w.Name)
+		}
+		if sub.Verdict != nil {
+			s.console.Infof("If submitted now: %s", sub.Verdict.Text)
 		}
 		return s.show(sub)
 	}
@@ -242,6 +246,9 @@ func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *
 
 func (s *submit) report(ctx context.Context, c connection, w *spec.Workload, sub *workload.Submission) error {
 	submitted := fmt.Sprintf("Submitted workload %s to queue %s of cluster %s.", w.Name, sub.Queue, c.kube.Name)
+	if sub.Verdict != nil {
+		submitted += "\n" + sub.Verdict.Text
+	}
 	if w.Headless() {
 		submitted += fmt.Sprintf("\nOnce it runs, pods in its namespace reach the proxy at grpc://%s:%d.", workload.HeadHost(w.Name), workload.ProxyPort)
 	}
@@ -250,11 +257,12 @@ func (s *submit) report(ctx context.Context, c connection, w *spec.Workload, sub
 		return s.target.wait(ctx, c.kube, w.Name, waitOptions{timeout: time.Duration(s.timeout), follow: s.follow, out: s.out})
 	}
 	result := struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-		Cluster   string `json:"cluster"`
-		Queue     string `json:"queue"`
-	}{w.Name, c.kube.Namespace, c.kube.Name, sub.Queue}
+		Name      string           `json:"name"`
+		Namespace string           `json:"namespace"`
+		Cluster   string           `json:"cluster"`
+		Queue     string           `json:"queue"`
+		Verdict   *explain.Verdict `json:"verdict,omitempty"`
+	}{w.Name, c.kube.Namespace, c.kube.Name, sub.Queue, sub.Verdict}
 	return s.out.print(result, func() error {
 		s.console.Printf("%s", submitted)
 		s.console.Infof("Follow it with: %s --follow", s.target.command("logs", w.Name))

@@ -85,9 +85,9 @@ func workloadTable(all []workload.Status, namespaces bool) *ui.Table {
 	if namespaces {
 		from = 0
 	}
-	table := ui.NewTable([]string{"NAMESPACE", "NAME", "STATUS", "TYPE", "VMS", "PRIORITY", "RESTARTS", "AGE", "REASON"}[from:]...)
+	table := ui.NewTable([]string{"NAMESPACE", "NAME", "STATUS", "TYPE", "VMS", "PRIORITY", "RESTARTS", "AGE", "PLACE", "REASON"}[from:]...)
 	for _, s := range all {
-		table.Row([]any{s.Namespace, s.Name, s.State, s.Type, s.VMs, s.Priority, s.Restarts, ui.Age(s.Created), ansi.Truncate(s.Reason, reasonWidth, "...")}[from:]...)
+		table.Row([]any{s.Namespace, s.Name, s.State, s.Type, s.VMs, s.Priority, s.Restarts, ui.Age(s.Created), s.Place, ansi.Truncate(s.Reason, reasonWidth, "...")}[from:]...)
 	}
 	return table
 }

@@ -76,11 +76,13 @@ func (t *workloadTarget) wait(ctx context.Context, c *kube.Client, name string, 
 	}
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), errTimedOut):
-		err = exitError{exitTimedOut, fmt.Errorf("gave up on workload %s after %s; it is still %s", name, o.timeout, cmp.Or(status.State, "there"))}
+		err = exitError{exitTimedOut, fmt.Errorf("gave up on workload %s after %s; it is still %s\nSee why with: %s",
+			name, o.timeout, cmp.Or(status.State, "there"), t.command("why", name))}
 	case err != nil:
 		return err
 	case status.State == workload.Failed:
-		err = exitError{exitWorkloadFailed, fmt.Errorf("workload %s failed: %s\nRead its output with: %s", name, status.Reason, t.command("logs", name))}
+		err = exitError{exitWorkloadFailed, fmt.Errorf("workload %s failed: %s\nSee why with: %s\nRead its output with: %s",
+			name, status.Reason, t.command("why", name), t.command("logs", name))}
 	}
 	switch {
 	case o.out != nil && o.out.json && status.State != "":

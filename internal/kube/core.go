@@ -1,15 +1,30 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 )
+
+// Core is the query for a resource of the core API group.
+func Core(resource, namespace string) Query {
+	return Query{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: namespace}
+}
+
+// LastSeen is when an event last happened, in either of Kubernetes' event APIs.
+func LastSeen(e *corev1.Event) time.Time {
+	if e.Series != nil {
+		return e.Series.LastObservedTime.Time
+	}
+	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time)
+}
 
 // EachNode visits every node.
 func (c *Client) EachNode(ctx context.Context, visit func(*corev1.Node)) error {

@@ -21,14 +21,18 @@ func Redact(err error, secrets []string) error {
 	if err == nil {
 		return nil
 	}
-	text := err.Error()
+	return redacted{err, RedactText(err.Error(), secrets)}
+}
+
+// RedactText takes each of secrets out of text, as it is, quoted or in base64.
+func RedactText(text string, secrets []string) string {
 	for _, s := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		if len(s) >= shortestSecret {
 			quoted := fmt.Sprintf("%q", s)
 			text = strings.NewReplacer(s, Hidden, quoted[1:len(quoted)-1], Hidden, base64.StdEncoding.EncodeToString([]byte(s)), Hidden).Replace(text)
 		}
 	}
-	return redacted{err, text}
+	return text
 }
 
 type redacted struct {

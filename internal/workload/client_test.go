@@ -79,10 +79,10 @@ func TestAWebhookThatIsDownHasItsCauseNamed(t *testing.T) {
 			fail(w, http.StatusInternalServerError, metav1.StatusReasonInternalError,
 				`failed calling webhook "mjobset.kb.io": Post "https://jobset-webhook-service.jobset-system.svc:443/mutate": no endpoints available`)
 		},
-		"/api/v1/namespaces/jobset-system/pods": answer(`{"items": [{"metadata": {"name": "manager"},
+		"/api/v1/namespaces/jobset-system/pods": answer(`{"items": [{"metadata": {"name": "manager", "namespace": "jobset-system"},
 			"status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "2 Insufficient cpu."}]}}]}`),
 	}), spec.Workload{})
-	wantError(t, err, "^submit workload train: the JobSet controller is down: pod manager is unschedulable: 2 Insufficient cpu")
+	wantError(t, err, "^submit workload train: the JobSet controller is down: pod jobset-system/manager is unschedulable: 2 Insufficient cpu")
 }
 
 func TestAClusterWithoutTheControllers(t *testing.T) {
@@ -98,11 +98,11 @@ func TestAClusterWithoutTheControllers(t *testing.T) {
 
 func TestAnOldKueueIsReadInItsOwnVersions(t *testing.T) {
 	s, err := Observe(t.Context(), serve(t, map[string]http.HandlerFunc{
-		"/apis/scheduling.k8s.io/v1/priorityclasses":                  answer(`{"items": []}`),
-		"/apis/kueue.x-k8s.io/v1beta1/namespaces/default/localqueues": answer(`{"items": [{}]}`),
-		"/apis/kueue.x-k8s.io/v1beta1/clusterqueues":                  answer(`{"items": [{"spec": {"cohort": "lab"}}]}`),
-		"/apis/kueue.x-k8s.io/v1beta1/resourceflavors":                answer(`{"items": [{}]}`),
-		"/apis/kueue.x-k8s.io/v1alpha1/topologies":                    answer(`{"items": [{}]}`),
+		"/apis/scheduling.k8s.io/v1/priorityclasses":   answer(`{"items": []}`),
+		"/apis/kueue.x-k8s.io/v1beta1/localqueues":     answer(`{"items": [{}]}`),
+		"/apis/kueue.x-k8s.io/v1beta1/clusterqueues":   answer(`{"items": [{"spec": {"cohort": "lab"}}]}`),
+		"/apis/kueue.x-k8s.io/v1beta1/resourceflavors": answer(`{"items": [{}]}`),
+		"/apis/kueue.x-k8s.io/v1alpha1/topologies":     answer(`{"items": [{}]}`),
 	}), nil, train(spec.Workload{}))
 	if err != nil || s.ClusterQueues[0].Spec.Cohort != "lab" || len(s.Topologies) != 1 {
 		t.Errorf("got %+v, %v", s, err)
@@ -141,7 +141,7 @@ func BenchmarkListOf5000(b *testing.B) {
 	}
 	c := serve(b, map[string]http.HandlerFunc{
 		jobSetsPath: items(js),
-		"/apis/kueue.x-k8s.io/v1beta2/namespaces/default/workloads": items(kueue.Workload{Spec: kueue.WorkloadSpec{
+		"/apis/kueue.x-k8s.io/v1beta2/workloads": items(kueue.Workload{Spec: kueue.WorkloadSpec{
 			PodSets: []kueue.PodSet{{Template: js.Spec.ReplicatedJobs[0].Template.Spec.Template}},
 		}}),
 	})

@@ -15,6 +15,7 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -96,7 +97,7 @@ func TestJobSets(t *testing.T) {
 func TestEveryTypeAsksForItsWholeSlice(t *testing.T) {
 	for _, e := range catalog.All() {
 		js := build(t, spec.Workload{Type: e.Name}, Facts{})
-		got := requests(firstPod(js), int64(podsPerJob(&js.Spec.ReplicatedJobs[0])))
+		got := explain.PodSet{Count: int64(podsPerJob(&js.Spec.ReplicatedJobs[0])), Pod: firstPod(js)}.Requests(&explain.ClusterQueue{})
 		chips, want := got[e.Resource()], int64(e.Chips())
 		if len(got) != 1 || e.Kind != catalog.CPU && chips.Value() != want || chips.Value() > want || chips.Value() < want*8/10 {
 			t.Errorf("%s has %d chips, and its job requests %v", e.Name, want, got)
@@ -120,7 +121,7 @@ func TestTheLimitOnANameFollowsItsPods(t *testing.T) {
 
 func TestPatches(t *testing.T) {
 	pod := firstPod(build(t, spec.Workload{Patch: []byte(`{"spec": {"hostNetwork": null, "containers": [{"name": "jax-tpu", "resources": {"requests": {"cpu": 2}}}]}}`)}, Facts{}))
-	if got := slices.Sorted(maps.Keys(requests(pod, 1))); pod.HostNetwork || len(pod.Containers) != 1 || len(got) != 2 {
+	if got := slices.Sorted(maps.Keys((explain.PodSet{Count: 1, Pod: pod}).Requests(&explain.ClusterQueue{}))); pod.HostNetwork || len(pod.Containers) != 1 || len(got) != 2 {
 		t.Errorf("the patch gave %+v", pod)
 	}
 	for patch, want := range map[string]string{

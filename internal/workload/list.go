@@ -9,9 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
 )
 
@@ -19,7 +21,11 @@ import (
 // Every JobSet is one, whoever submitted it. A cluster without JobSet has none.
 func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, error) {
 	all := []Status{}
-	records := map[types.UID]*liveWorkload{}
+	var (
+		peers   explain.Peers
+		queues  []kueue.LocalQueue
+		ignored bool
+	)
 	group, gctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		err := kube.Each(gctx, c, jobSets(namespace), func(js *liveJobSet) { all = append(all, jobSetStatus(js)) })
@@ -28,20 +34,27 @@ func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, erro
 		}
 		return err
 	})
+	group.Go(func() (err error) {
+		peers, err = readPeers(gctx, c, cmp.Or(namespace, c.Namespace))
+		return optional(err)
+	})
+	group.Go(func() error { return optional(listLocalQueues(gctx, c, &queues)) })
 	group.Go(func() error {
-		return withRecords(c, namespace, func(q kube.Query) error {
-			return kube.Each(gctx, c, q, func(wl *liveWorkload) {
-				for _, owner := range wl.Metadata.OwnerReferences {
-					records[owner.UID] = wl
-				}
-			})
-		})
+		ignored = explain.Ignores(readFrameworks(gctx, c), "JobSet") != nil
+		return nil
 	})
 	if err := group.Wait(); err != nil {
 		return nil, explainOutage(ctx, c, err)
 	}
+	records, places := byJob(peers), peers.Places(queues)
 	for i := range all {
-		all[i].consult(records[all[i].uid])
+		s := &all[i]
+		if s.consult(records[s.uid]); s.State == Queued || s.State == Preempted {
+			s.Place = places[s.uid]
+		}
+		if ignored && s.Reason == unreported {
+			s.Reason = "Kueue's JobSet integration is off"
+		}
 	}
 	slices.SortFunc(all, func(a, b Status) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -49,11 +62,28 @@ func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, erro
 	return all, nil
 }
 
-// withRecords reads Kueue's Workloads. They only add to what JobSets say, so it is no error if there are none to be had.
-func withRecords(c *kube.Client, namespace string, read func(kube.Query) error) error {
-	err := c.WithKueue("workloads", func(gvr schema.GroupVersionResource) error {
-		return read(kube.Query{Resource: gvr, Namespace: namespace})
-	})
+// readPeers reads the Workloads of all namespaces, since they share queues, or of one if the user may see no more.
+func readPeers(ctx context.Context, c *kube.Client, namespace string) (peers explain.Peers, err error) {
+	if err = listKueue(ctx, c, "workloads", "", &peers.All); apierrors.IsForbidden(err) {
+		peers.Partial = true
+		err = listKueue(ctx, c, "workloads", namespace, &peers.All)
+	}
+	return peers, err
+}
+
+// byJob finds Workloads by their job's UID. Of several, the newest is the one in force.
+func byJob(peers explain.Peers) map[types.UID]*explain.Workload {
+	records := map[types.UID]*explain.Workload{}
+	for _, w := range peers.All {
+		if old := records[w.Owner().UID]; old == nil || old.Metadata.CreationTimestamp.Before(&w.Metadata.CreationTimestamp) {
+			records[w.Owner().UID] = w
+		}
+	}
+	return records
+}
+
+// optional is for Kueue's objects, which only add to what JobSets say: it is no error if there are none to be had.
+func optional(err error) error {
 	if errors.Is(err, kube.ErrNoKueue) || apierrors.IsForbidden(err) {
 		return nil
 	}
@@ -72,7 +102,22 @@ func Get(ctx context.Context, c *kube.Client, name string) (Status, error) {
 func get(ctx context.Context, c *kube.Client, name string) (*liveJobSet, error) {
 	js, err := kube.Get[liveJobSet](ctx, c, jobSets(c.Namespace), name)
 	if js == nil && err == nil {
-		err = fmt.Errorf("there is no workload %s in namespace %s of cluster %s; `slipway workload list` shows the ones there are", name, c.Namespace, c.Name)
+		err = noWorkload(c, name)
 	}
 	return js, err
+}
+
+func noWorkload(c *kube.Client, name string) error {
+	return fmt.Errorf("there is no workload %s in namespace %s of cluster %s; `slipway workload list` shows the ones there are", name, c.Namespace, c.Name)
+}
+
+// Names returns the names of the workloads in the client's namespace.
+func Names(ctx context.Context, c *kube.Client) ([]string, error) {
+	all, err := listMetadata(ctx, c, jobSets(c.Namespace))
+	return names(all), err
+}
+
+func listMetadata(ctx context.Context, c *kube.Client, q kube.Query) ([]metav1.PartialObjectMetadata, error) {
+	q.MetadataOnly = true
+	return kube.List[metav1.PartialObjectMetadata](ctx, c, q)
 }

@@ -13,6 +13,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -23,6 +24,8 @@ type Submission struct {
 	// Queue is its LocalQueue.
 	Queue    string
 	Warnings []string
+	// Verdict is nil where the other jobs could not be read, or more than quota stands in the way.
+	Verdict *explain.Verdict
 }
 
 // Plan fits a valid w to a cluster. It refuses, with spec.Problems, a job that could never be
@@ -34,7 +37,7 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 	}
 	j := job{w, shape, Facts{Namespace: s.Namespace, Queue: s.defaultQueue(w.Team), Policy: s.Policy, Levels: map[string][]string{}}}
 	sub := &Submission{Queue: cmp.Or(w.Queue, j.facts.Queue)}
-	var cq *ClusterQueue
+	var cq *explain.ClusterQueue
 	if s.Denied != nil {
 		sub.warnf("the job was not checked against its queue: %v", s.Denied)
 	} else if cq, err = s.clusterQueue(w, sub); err != nil {
@@ -71,7 +74,12 @@ func Plan(w *spec.Workload, s *Snapshot) (*Submission, error) {
 	if err := s.checkPriority(sub.JobSet); err != nil {
 		return nil, err
 	}
-	sub.JobSet, err = JobSet(w, j.facts)
+	if e := explain.Ignores(s.Frameworks, "JobSet"); e != nil {
+		return nil, spec.Invalidf("%s %s", e.Cause, e.Fix)
+	}
+	if sub.JobSet, err = JobSet(w, j.facts); err == nil {
+		s.forecast(sub, cq)
+	}
 	return sub, err
 }
 
@@ -89,8 +97,8 @@ func (s *Snapshot) defaultQueue(team string) string {
 }
 
 // clusterQueue follows the job's LocalQueue to a ClusterQueue that is able to admit from it.
-func (s *Snapshot) clusterQueue(w *spec.Workload, sub *Submission) (*ClusterQueue, error) {
-	local := find(s.LocalQueues, sub.Queue)
+func (s *Snapshot) clusterQueue(w *spec.Workload, sub *Submission) (*explain.ClusterQueue, error) {
+	local := explain.Find(s.LocalQueues, sub.Queue)
 	switch {
 	case w.Team != "" && !slices.ContainsFunc(s.LocalQueues, func(q kueue.LocalQueue) bool { return q.Labels[queue.LabelTeam] == w.Team }):
 		var teams []string
@@ -102,7 +110,7 @@ func (s *Snapshot) clusterQueue(w *spec.Workload, sub *Submission) (*ClusterQueu
 		return nil, spec.Invalidf("namespace %s of cluster %s has no queue %s; it has %s. Choose with --queue, --team or --namespace",
 			s.Namespace, s.Cluster, sub.Queue, list(names(s.LocalQueues)))
 	}
-	cq := find(s.ClusterQueues, string(local.Spec.ClusterQueue))
+	cq := explain.Find(s.ClusterQueues, string(local.Spec.ClusterQueue))
 	if cq == nil {
 		return nil, spec.Invalidf("queue %s points to ClusterQueue %s, which does not exist; the cluster has %s. Choose another queue with --queue",
 			local.Name, local.Spec.ClusterQueue, list(names(s.ClusterQueues)))
@@ -113,17 +121,17 @@ func (s *Snapshot) clusterQueue(w *spec.Workload, sub *Submission) (*ClusterQueu
 	}
 	for _, group := range cq.Spec.ResourceGroups {
 		for _, quota := range group.Flavors {
-			flavor := find(s.Flavors, string(quota.Name))
+			flavor := explain.Find(s.Flavors, string(quota.Name))
 			if flavor == nil {
 				return nil, spec.Invalidf("ClusterQueue %s admits nothing, because its flavor %s does not exist; create the ResourceFlavor or take it out of the queue", cq.Name, quota.Name)
 			}
-			if name := flavor.Spec.TopologyName; name != nil && s.levels(flavor) == nil {
+			if name := flavor.Spec.TopologyName; name != nil && s.Levels(flavor) == nil {
 				return nil, spec.Invalidf("ClusterQueue %s admits nothing, because the Topology %s of its flavor %s does not exist; create the Topology", cq.Name, *name, quota.Name)
 			}
 		}
 	}
 	for _, stop := range []*kueue.StopPolicy{local.Spec.StopPolicy, cq.Spec.StopPolicy} {
-		if stop != nil && *stop != kueue.None {
+		if explain.Stopped(stop) {
 			sub.warnf("queue %s is stopped (%s), so the job waits until an administrator starts it", local.Name, *stop)
 			break
 		}
@@ -190,7 +198,7 @@ const enablePathways = "`slipway cluster create --enable-pathways` adds the pool
 
 func (s *Snapshot) checkPriority(js *jobset.JobSet) error {
 	for _, rj := range js.Spec.ReplicatedJobs {
-		if name := rj.Template.Spec.Template.Spec.PriorityClassName; name != "" && find(s.Priorities, name) == nil {
+		if name := rj.Template.Spec.Template.Spec.PriorityClassName; name != "" && explain.Find(s.Priorities, name) == nil {
 			usable := slices.DeleteFunc(slices.Clone(s.Priorities), func(p schedulingv1.PriorityClass) bool { return strings.HasPrefix(p.Name, "system-") })
 			return problem("priority", "cluster %s has no priority class %s; it has %s. `slipway cluster create` adds the usual five", s.Cluster, name, list(names(usable)))
 		}
@@ -198,21 +206,7 @@ func (s *Snapshot) checkPriority(js *jobset.JobSet) error {
 	return nil
 }
 
-type named[T any] interface {
-	*T
-	GetName() string
-}
-
-func find[T any, P named[T]](objects []T, name string) *T {
-	for i := range objects {
-		if P(&objects[i]).GetName() == name {
-			return &objects[i]
-		}
-	}
-	return nil
-}
-
-func names[T any, P named[T]](objects []T) []string {
+func names[T any, P explain.Named[T]](objects []T) []string {
 	all := make([]string, len(objects))
 	for i := range objects {
 		all[i] = P(&objects[i]).GetName()

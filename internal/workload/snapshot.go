@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -27,12 +29,8 @@ import (
 type Snapshot struct {
 	Cluster, Namespace string
 	NamespaceLabels    map[string]string
-	LocalQueues        []kueue.LocalQueue
-	ClusterQueues      []ClusterQueue
-	Cohorts            []kueue.Cohort
-	Flavors            []kueue.ResourceFlavor
-	Topologies         []kueue.Topology
-	Priorities         []schedulingv1.PriorityClass
+	explain.Queues
+	Priorities []schedulingv1.PriorityClass
 	// Pools is nil where they are not known, or GKE makes more as jobs need them.
 	Pools []Pool
 	// Policy is the placement policy of a node of the job's type. It stands in for Pools.
@@ -42,17 +40,9 @@ type Snapshot struct {
 	Denied error
 	// Existing is the workload that has the job's name already.
 	Existing *Status
+	outlook
 
 	wiring wiring
-}
-
-// ClusterQueue reads both of Kueue's API versions, which differ here only in the cohort's key.
-type ClusterQueue struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		kueue.ClusterQueueSpec
-		Cohort kueue.CohortReference `json:"cohort"`
-	} `json:"spec"`
 }
 
 // Pool is a live node pool.
@@ -69,13 +59,8 @@ type Pool struct {
 // Observe reads, all at once, what Plan needs. The cluster is nil where only Kubernetes is at hand.
 func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.Workload) (*Snapshot, error) {
 	s := &Snapshot{Cluster: c.Name, Namespace: c.Namespace, Pools: livePools(cluster)}
-	reads := []func() error{
-		func() error { return listKueue(ctx, c, "localqueues", c.Namespace, &s.LocalQueues) },
+	reads := append(queueReads(ctx, c, &s.Queues),
 		func() (err error) { s.Storage, err = storage.Look(ctx, c, cluster); return err },
-		func() error { return listKueue(ctx, c, "clusterqueues", "", &s.ClusterQueues) },
-		func() error { return listKueue(ctx, c, "resourceflavors", "", &s.Flavors) },
-		func() error { return listNewKind(ctx, c, "cohorts", &s.Cohorts) },
-		func() error { return listNewKind(ctx, c, "topologies", &s.Topologies) },
 		func() (err error) {
 			s.Priorities, err = kube.List[schedulingv1.PriorityClass](ctx, c, kube.Query{Resource: schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")})
 			return err
@@ -94,7 +79,7 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 			}
 			return err
 		},
-	}
+	)
 	if shape, _ := catalog.Parse(w.Type); shape.NeedsPolicy && s.Pools == nil {
 		reads = append(reads, func() error {
 			nodes, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(shape.NodeLabels()), Limit: 1})
@@ -106,6 +91,7 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 	}
 	reads = append(reads, s.wiring.reads(ctx, c, cluster, w.Type)...)
 	var group errgroup.Group
+	group.Go(func() error { s.look(ctx, c, w); return nil })
 	denials := make([]error, len(reads))
 	for i, read := range reads {
 		group.Go(func() (err error) {
@@ -119,7 +105,28 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 		return nil, explainOutage(ctx, c, err)
 	}
 	s.Denied = cmp.Or(denials...)
+	s.everyQueue = s.LocalQueues
+	s.LocalQueues = slices.DeleteFunc(slices.Clone(s.LocalQueues), func(q kueue.LocalQueue) bool { return q.Namespace != c.Namespace })
 	return s, nil
+}
+
+// queueReads returns the reads that fill q. It gets the LocalQueues of all namespaces, if the user may see them.
+func queueReads(ctx context.Context, c *kube.Client, q *explain.Queues) []func() error {
+	return []func() error{
+		func() error { return listLocalQueues(ctx, c, &q.LocalQueues) },
+		func() error { return listKueue(ctx, c, "clusterqueues", "", &q.ClusterQueues) },
+		func() error { return listKueue(ctx, c, "resourceflavors", "", &q.Flavors) },
+		func() error { return listNewKind(ctx, c, "cohorts", &q.Cohorts) },
+		func() error { return listNewKind(ctx, c, "topologies", &q.Topologies) },
+	}
+}
+
+func listLocalQueues(ctx context.Context, c *kube.Client, into *[]kueue.LocalQueue) error {
+	err := listKueue(ctx, c, "localqueues", "", into)
+	if apierrors.IsForbidden(err) {
+		err = listKueue(ctx, c, "localqueues", c.Namespace, into)
+	}
+	return err
 }
 
 func listKueue[T any](ctx context.Context, c *kube.Client, resource, namespace string, into *[]T) error {

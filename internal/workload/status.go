@@ -13,6 +13,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 )
 
 // State is where a workload is in its life.
@@ -27,6 +28,8 @@ const (
 	Failed    State = "Failed"
 	Preempted State = "Preempted"
 )
+
+const unreported = "Kueue has not reported on it"
 
 // Finished reports whether the state is final.
 func (s State) Finished() bool { return s == Succeeded || s == Failed }
@@ -44,12 +47,14 @@ type Status struct {
 	Priority string    `json:"priority,omitempty"`
 	Restarts int       `json:"restarts"`
 	Created  time.Time `json:"created"`
+	// Place is set for a job that stands in line, except by Get and Wait.
+	Place *explain.Place `json:"place,omitempty"`
 
 	uid    types.UID
 	owners []metav1.OwnerReference
 }
 
-// objectMeta, liveJobSet and liveWorkload hold only what a status needs, so that thousands are cheap to read.
+// objectMeta and liveJobSet hold only what a status needs, so that thousands are cheap to read.
 type objectMeta struct {
 	Name              string                  `json:"name"`
 	Namespace         string                  `json:"namespace"`
@@ -60,6 +65,8 @@ type objectMeta struct {
 }
 
 type liveJobSet struct {
+	// Kind is Job for a plain Job, which is read as a JobSet of one.
+	Kind     string     `json:"kind"`
 	Metadata objectMeta `json:"metadata"`
 	Spec     struct {
 		Suspend        bool      `json:"suspend"`
@@ -95,26 +102,8 @@ type liveContainer struct {
 func (j *liveJob) podsPerJob() int { return *cmp.Or(j.Template.Spec.Parallelism, new(1)) }
 func (j *liveJob) pod() *livePod   { return &j.Template.Spec.Template.Spec }
 
-// liveWorkload is Kueue's record of a job, in either API version.
-type liveWorkload struct {
-	Metadata struct {
-		OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
-	} `json:"metadata"`
-	Spec struct {
-		Active *bool `json:"active"`
-	} `json:"spec"`
-	Status struct {
-		Conditions      []metav1.Condition `json:"conditions"`
-		AdmissionChecks []struct {
-			Name    string           `json:"name"`
-			State   kueue.CheckState `json:"state"`
-			Message string           `json:"message"`
-		} `json:"admissionChecks"`
-	} `json:"status"`
-}
-
 // status reads conditions by type and truth, never by their order. The Workload may be nil.
-func status(js *liveJobSet, wl *liveWorkload) Status {
+func status(js *liveJobSet, wl *explain.Workload) Status {
 	s := jobSetStatus(js)
 	s.consult(wl)
 	return s
@@ -145,16 +134,16 @@ func jobSetStatus(js *liveJobSet) Status {
 	for _, rj := range js.Status.ReplicatedJobsStatus {
 		ready += int(rj.Ready + rj.Succeeded)
 	}
-	failed := holds(js.Status.Conditions, string(jobset.JobSetFailed))
+	failed := explain.Holds(js.Status.Conditions, string(jobset.JobSetFailed))
 	switch {
-	case holds(js.Status.Conditions, string(jobset.JobSetCompleted)) != nil:
+	case explain.Holds(js.Status.Conditions, string(jobset.JobSetCompleted)) != nil:
 		s.State = Succeeded
 	case failed != nil:
 		s.State, s.Reason = Failed, failureReason(failed)
 	case js.Spec.Suspend && s.Queue == "":
 		s.State, s.Reason = Queued, "suspended, and in no queue"
 	case js.Spec.Suspend:
-		s.State, s.Reason = Queued, "Kueue has not reported on it"
+		s.State, s.Reason = Queued, unreported
 	case ready < jobs:
 		s.State, s.Reason = Starting, "waiting for its pods"
 	default:
@@ -164,23 +153,23 @@ func jobSetStatus(js *liveJobSet) Status {
 }
 
 // consult refines the status of a job that is held back with what Kueue says of it.
-func (s *Status) consult(wl *liveWorkload) {
+func (s *Status) consult(wl *explain.Workload) {
 	if wl == nil || s.State != Queued {
 		return
 	}
 	conditions := wl.Status.Conditions
-	finished, evicted := holds(conditions, kueue.WorkloadFinished), holds(conditions, kueue.WorkloadEvicted)
+	finished, evicted := explain.Holds(conditions, kueue.WorkloadFinished), explain.Holds(conditions, kueue.WorkloadEvicted)
 	quota := meta.FindStatusCondition(conditions, kueue.WorkloadQuotaReserved)
 	switch {
 	case finished != nil && finished.Reason == "FailedToStart":
 		s.State, s.Reason = Failed, finished.Message
-	case wl.Spec.Active != nil && !*wl.Spec.Active:
-		s.Reason = "deactivated, and will not start by itself"
+	case !wl.Active():
+		s.Reason = "deactivated, and will not start until it is resumed"
 	case evicted != nil && evicted.Reason == kueue.WorkloadEvictedByPreemption:
 		s.State, s.Reason = Preempted, "gave way to another job, and is queued again"
-	case holds(conditions, kueue.WorkloadAdmitted) != nil && evicted == nil:
+	case explain.Holds(conditions, kueue.WorkloadAdmitted) != nil && evicted == nil:
 		s.State, s.Reason = Starting, "admitted"
-	case evicted != nil:
+	case evicted != nil && explain.Holds(conditions, kueue.WorkloadRequeued) == nil:
 		s.Reason = "evicted: " + evicted.Message
 	case quota != nil && quota.Status == metav1.ConditionTrue:
 		s.Reason = "has quota, and is waiting to be placed"
@@ -190,21 +179,8 @@ func (s *Status) consult(wl *liveWorkload) {
 			}
 		}
 	case quota != nil:
-		s.Reason = pendingReason(quota.Message)
+		s.Reason = explain.Brief(wl)
 	}
-}
-
-// pendingReason shortens Kueue's message, which has a clause for every flavor and no reason of its own.
-func pendingReason(message string) string {
-	switch {
-	case strings.Contains(message, "Pending the preemption"):
-		return "waiting for preempted jobs to stop"
-	case strings.Contains(message, "insufficient unused quota"):
-		return "waiting for quota"
-	case strings.Contains(message, "allows to fit only"), strings.Contains(message, "doesn't allow to fit"):
-		return "waiting for room in the topology"
-	}
-	return strings.TrimPrefix(message, "couldn't assign flavors to ")
 }
 
 func failureReason(failed *metav1.Condition) string {
@@ -215,12 +191,4 @@ func failureReason(failed *metav1.Condition) string {
 		return "a worker was stopped or failed, and no restarts are left"
 	}
 	return failed.Message
-}
-
-// holds returns the condition of a type if it is true.
-func holds(conditions []metav1.Condition, kind string) *metav1.Condition {
-	if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-		return c
-	}
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-dev/slipway/internal/explain"
 )
 
 func TestStatuses(t *testing.T) {
@@ -14,7 +16,7 @@ func TestStatuses(t *testing.T) {
 		twoJobs   = "spec: {replicatedJobs: [{name: a, replicas: 2}]}\n"
 		completed = `{type: Completed, status: "True"}`
 		resumed   = `{type: Suspended, status: "False"}`
-		noQuota   = `{type: QuotaReserved, status: "False", message: "flavor a doesn't match node affinity, insufficient unused quota for cpu"}`
+		noQuota   = `{type: QuotaReserved, status: "False", message: "flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b"}`
 	)
 	conditions := func(c ...string) string { return "status: {conditions: [" + strings.Join(c, ", ") + "]}" }
 	for _, c := range []struct{ jobSet, record, want string }{
@@ -36,7 +38,7 @@ func TestStatuses(t *testing.T) {
 		},
 	} {
 		js := &liveJobSet{Metadata: objectMeta{Labels: map[string]string{labelQueue: "q"}}}
-		var record *liveWorkload
+		var record *explain.Workload
 		if err := cmp.Or(yaml.Unmarshal([]byte(c.jobSet), js), yaml.Unmarshal([]byte(c.record), &record)); err != nil {
 			t.Fatal(err)
 		}

@@ -1,13 +1,13 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -105,38 +105,13 @@ func explainOutage(ctx context.Context, c *kube.Client, err error) error {
 	if !kube.WebhookDown(err) {
 		return err
 	}
-	for _, controller := range []string{"JobSet", "Kueue"} {
-		namespace := strings.ToLower(controller) + "-system"
-		if !strings.Contains(err.Error(), "."+namespace+".svc") {
+	for _, name := range []string{"JobSet", "Kueue"} {
+		if !strings.Contains(err.Error(), "."+controllerNamespace(name)+".svc") {
 			continue
 		}
-		cause := "its webhook does not answer"
-		if pods, err := c.Core.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{}); err == nil {
-			if len(pods.Items) == 0 {
-				cause = "it has no pod"
-			}
-			for _, pod := range pods.Items {
-				if why := stuck(&pod); why != "" {
-					cause = "pod " + pod.Name + " " + why
-				}
-			}
-		}
-		return fmt.Errorf("the %s controller is down: %s. See `kubectl describe deployment,pods -n %s`, and try again once it is ready\n%w", controller, cause, namespace, err)
+		controller, _ := ReadController(ctx, c, name)
+		return fmt.Errorf("the %s controller is down: %s. See `kubectl describe deployment,pods -n %s`, and try again once it is ready\n%w",
+			name, cmp.Or(controller.Fault(), "its webhook does not answer"), controller.Namespace, err)
 	}
 	return err
-}
-
-// stuck says what keeps a pod from running, if anything does.
-func stuck(pod *corev1.Pod) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-			return "is unschedulable: " + strings.TrimSuffix(c.Message, ".")
-		}
-	}
-	for _, c := range pod.Status.ContainerStatuses {
-		if waiting := c.State.Waiting; waiting != nil {
-			return "is in " + waiting.Reason
-		}
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 )
 
 // annotationSubSlice tells GKE which part of a slice to wire together for a pod.
@@ -11,17 +12,17 @@ const annotationSubSlice = "cloud.google.com/gke-tpu-slice-topology"
 
 // wholeSlice returns the smallest slice that a queue hands out in parts of the job's shape.
 // It is zero if there is none, or if the queue has slices of that very shape.
-func (s *Snapshot) wholeSlice(j job, cq *ClusterQueue) (whole catalog.Shape) {
+func (s *Snapshot) wholeSlice(j job, cq *explain.ClusterQueue) (whole catalog.Shape) {
 	if cq == nil || !j.shape.SubSlicing || j.Pathways != nil {
 		return whole
 	}
 	for _, group := range cq.Spec.ResourceGroups {
 		for _, quota := range group.Flavors {
-			flavor := find(s.Flavors, string(quota.Name))
+			flavor := explain.Find(s.Flavors, string(quota.Name))
 			switch shape, _ := catalog.FromLabels(flavor.Spec.NodeLabels); {
 			case shape == j.shape:
 				return catalog.Shape{}
-			case shape.Accelerator == j.shape.Accelerator && slices.Contains(s.levels(flavor), j.shape.SubSliceLabel()) &&
+			case shape.Accelerator == j.shape.Accelerator && slices.Contains(s.Levels(flavor), j.shape.SubSliceLabel()) &&
 				(whole.Name == "" || shape.Chips() < whole.Chips()):
 				whole = shape
 			}

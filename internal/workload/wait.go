@@ -5,15 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
 )
 
 const labelJobUID = "kueue.x-k8s.io/job-uid"
+
+// record is the query for the job's Workload.
+func (js *liveJobSet) record(workloads schema.GroupVersionResource) kube.Query {
+	return kube.Query{Resource: workloads, Namespace: js.Metadata.Namespace, Labels: labels.Set{labelJobUID: string(js.Metadata.UID)}.String()}
+}
 
 // Wait watches a workload of the client's namespace until it has finished, and tells
 // report of each change. It returns the last status that it saw, even with an error.
@@ -26,8 +31,8 @@ func Wait(ctx context.Context, c *kube.Client, name string, report func(Status))
 	if err == nil && s.State == Failed {
 		// The cause is a courtesy; the pods may have gone, or be closed to this user.
 		if pods, err := listPods(ctx, c, js); err == nil {
-			if cause := firstFailure(js, pods); cause != "" {
-				s.Reason = cause
+			if first := explain.FirstFailure(js.workers(pods)); first != nil {
+				s.Reason = first.String()
 			}
 		}
 	}
@@ -41,7 +46,7 @@ var (
 
 // track watches a JobSet and Kueue's record of it.
 func track(ctx context.Context, c *kube.Client, js *liveJobSet, report func(Status)) (Status, error) {
-	last, m := status(js, nil), js.Metadata
+	last, m, records := status(js, nil), js.Metadata, js.record
 	if last.State.Finished() {
 		return last, nil
 	}
@@ -49,7 +54,7 @@ func track(ctx context.Context, c *kube.Client, js *liveJobSet, report func(Stat
 	defer stop(nil)
 	var (
 		mu     sync.Mutex
-		record *liveWorkload
+		record *explain.Workload
 		group  sync.WaitGroup
 	)
 	update := func(change func()) (bool, error) {
@@ -74,9 +79,8 @@ func track(ctx context.Context, c *kube.Client, js *liveJobSet, report func(Stat
 	})
 	group.Go(func() {
 		// The JobSet decides the result, so the wait goes on without Kueue's reasons if they cannot be read.
-		_ = withRecords(c, m.Namespace, func(q kube.Query) error {
-			q.Labels = labels.Set{labelJobUID: string(m.UID)}.String()
-			return kube.Watch(ctx, c, q, func(live []*liveWorkload) (bool, error) {
+		_ = c.WithKueue("workloads", func(gvr schema.GroupVersionResource) error {
+			return kube.Watch(ctx, c, records(gvr), func(live []*explain.Workload) (bool, error) {
 				return update(func() { record = append(live, nil)[0] })
 			})
 		})
@@ -86,32 +90,4 @@ func track(ctx context.Context, c *kube.Client, js *liveJobSet, report func(Stat
 		return last, nil
 	}
 	return last, context.Cause(ctx)
-}
-
-// firstFailure names the worker whose failure came first. The others were most likely stopped because of it.
-func firstFailure(js *liveJobSet, pods []*corev1.Pod) string {
-	const terminated = 143
-	var (
-		cause     string
-		when      time.Time
-		bystander bool
-	)
-	for _, pod := range pods {
-		for _, c := range pod.Status.ContainerStatuses {
-			end := c.State.Terminated
-			if end == nil || end.ExitCode == 0 {
-				continue
-			}
-			stopped := end.ExitCode == terminated || pod.DeletionTimestamp != nil
-			if cause != "" && (stopped && !bystander || stopped == bystander && !end.FinishedAt.Time.Before(when)) {
-				continue
-			}
-			when, bystander = end.FinishedAt.Time, stopped
-			cause = fmt.Sprintf("worker %s exited with code %d", js.worker(pod).name, end.ExitCode)
-			if end.Reason != "" && end.Reason != "Error" {
-				cause += " (" + end.Reason + ")"
-			}
-		}
-	}
-	return cause
 }

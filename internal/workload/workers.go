@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
 )
 
@@ -29,6 +30,16 @@ func (js *liveJobSet) worker(pod *corev1.Pod) worker {
 	slice, _ := strconv.Atoi(pod.Labels[jobset.JobIndexKey])
 	index, _ := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	return js.workerAt(pod.Labels[jobset.ReplicatedJobNameKey], slice, index)
+}
+
+func (js *liveJobSet) workers(pods []*corev1.Pod) []explain.Worker {
+	workers := make([]explain.Worker, len(pods))
+	for i, pod := range pods {
+		if workers[i] = (explain.Worker{Name: pod.Name, Pod: pod}); !js.isJob() {
+			workers[i].Name = js.worker(pod).name
+		}
+	}
+	return workers
 }
 
 func (js *liveJobSet) workerAt(job string, slice, index int) worker {
@@ -84,10 +95,12 @@ func (js *liveJobSet) selected(o LogOptions) (int, error) {
 }
 
 func (js *liveJobSet) pods() kube.Query {
-	return kube.Query{
-		Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespace: js.Metadata.Namespace,
-		Labels: labels.Set{jobset.JobSetNameKey: js.Metadata.Name}.String(),
+	q, key := kube.Core("pods", js.Metadata.Namespace), jobset.JobSetNameKey
+	if js.isJob() {
+		key = batchv1.JobNameLabel
 	}
+	q.Labels = labels.Set{key: js.Metadata.Name}.String()
+	return q
 }
 
 func listPods(ctx context.Context, c *kube.Client, js *liveJobSet) ([]*corev1.Pod, error) {
@@ -105,9 +118,13 @@ func listPods(ctx context.Context, c *kube.Client, js *liveJobSet) ([]*corev1.Po
 
 // own drops the pods of an earlier workload of the same name, and puts the rest in order.
 func (js *liveJobSet) own(pods []*corev1.Pod) []*corev1.Pod {
+	key := jobset.JobSetUIDKey
+	if js.isJob() {
+		key = batchv1.ControllerUidLabel
+	}
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		uid, labelled := pod.Labels[jobset.JobSetUIDKey]
-		return labelled && uid != string(js.Metadata.UID)
+		uid, labelled := pod.Labels[key]
+		return labelled && js.Metadata.UID != "" && uid != string(js.Metadata.UID)
 	})
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		return cmp.Or(js.worker(a).rank-js.worker(b).rank, a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
