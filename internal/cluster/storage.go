@@ -33,20 +33,21 @@ func (p *planner) storageRequest(cp controlPlane) storage.Request {
 func (p *planner) planStorage(ctx context.Context) (plan.Plan, error) {
 	c, req := p.spec, p.storageRequest(p.controlPlane)
 	req.Ready, req.Needs = []plan.ID{clusterID}, []plan.ID{clusterID}
+	for _, team := range c.Teams {
+		req.Coming = append(req.Coming, team.Name)
+	}
+	for _, obj := range p.deployed.Objects() {
+		if obj.GetKind() == "Namespace" {
+			req.Coming = append(req.Coming, obj.GetName())
+		}
+		req.DefinedElsewhere = req.DefinedElsewhere || obj.GetName() == storage.DefinitionName
+	}
 	if c.Storage == nil {
 		return storage.PlanUnmanaged(ctx, req, c.Pools != nil)
 	}
-	if slices.ContainsFunc(c.Storage, func(s spec.Storage) bool { return len(s.Namespaces) > 0 }) {
-		// Teams' namespaces come with their queues, and others with the first step of the user's manifests.
+	if req.DefinedElsewhere || slices.ContainsFunc(c.Storage, func(s spec.Storage) bool { return len(s.Namespaces) > 0 }) {
+		// Teams' namespaces come with their queues, and the rest with the first step of the user's manifests.
 		req.Needs = append(req.Needs, queuesync.StepID, deploy.Steps("apply_manifests")[0])
-		for _, team := range c.Teams {
-			req.Coming = append(req.Coming, team.Name)
-		}
-		for _, obj := range p.deployed.Objects() {
-			if obj.GetKind() == "Namespace" {
-				req.Coming = append(req.Coming, obj.GetName())
-			}
-		}
 	}
 	return storage.Plan(ctx, req)
 }

@@ -35,6 +35,8 @@ type Request struct {
 	Partial bool
 	// Coming are the namespaces that other steps make.
 	Coming []string
+	// DefinedElsewhere says that one of Needs applies the definition of Storage objects.
+	DefinedElsewhere bool
 	// Needs are the steps after which the cluster, its drivers and those namespaces are there.
 	Needs []plan.ID
 	// Ready are the steps after which the cluster and its network are there.
@@ -108,7 +110,7 @@ func PlanUnmanaged(ctx context.Context, req Request, define bool) (plan.Plan, er
 }
 
 func (p *planner) define() {
-	if crd := definition(); !p.defined {
+	if crd := definition(); !p.defined && !p.DefinedElsewhere {
 		p.Add(plan.Step{
 			ID: definitionID, Title: "Define Storage objects", Needs: p.Ready, Changes: []plan.Change{kube.ChangeOf(plan.Create, crd)},
 			Run: func(ctx context.Context) error { return p.Cluster.Client().Apply(ctx, []kube.Want{kube.Stated(crd)}) },

@@ -21,6 +21,9 @@ import (
 // Account is the service account of jobs that mount storage. Buckets grant access to it by this name.
 const Account = "xpk-sa"
 
+// DefinitionName is the name of the CustomResourceDefinition of Storage objects.
+const DefinitionName = "storages." + group
+
 const (
 	group = "xpk.x-k8s.io"
 	// noManifest stands where xpk keeps the path of a file, which it only displays.
@@ -113,7 +116,7 @@ func definition() *unstructured.Unstructured {
 	fields.Properties["readonly"] = extensions.JSONSchemaProps{Type: "boolean"}
 	return kube.Object(&extensions.CustomResourceDefinition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: extensions.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
-		ObjectMeta: metav1.ObjectMeta{Name: "storages." + group},
+		ObjectMeta: metav1.ObjectMeta{Name: DefinitionName},
 		Spec: extensions.CustomResourceDefinitionSpec{
 			Group: group, Scope: extensions.ClusterScoped,
 			Names: extensions.CustomResourceDefinitionNames{Plural: "storages", Singular: "storage", Kind: "Storage", ShortNames: []string{"stg"}},
