@@ -49,6 +49,7 @@ type submit struct {
 	job    workloadFlags
 	target *workloadTarget
 	out    *output
+	image  *imageBuild
 
 	experiment experiment
 
@@ -85,6 +86,9 @@ func (s *submit) run(ctx context.Context, args []string) error {
 		return err
 	}
 	w.Team = s.target.team
+	if s.image, err = s.newImageBuild(ctx, w); err != nil {
+		return err
+	}
 	if s.offline {
 		return s.render(w)
 	}
@@ -92,10 +96,12 @@ func (s *submit) run(ctx context.Context, args []string) error {
 	if _, err := workload.JobSet(w, workload.Facts{}); err != nil {
 		return err
 	}
+	s.image.start(ctx, w, s.ownFiles())
 	c, err := s.target.connect(ctx)
 	if err != nil {
 		return err
 	}
+	s.image.locate(ctx, c)
 	if err := s.experiment.find(ctx, c, w); err != nil {
 		return err
 	}
@@ -113,6 +119,9 @@ func (s *submit) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if s.dryRun {
+		if err := s.image.finish(ctx, c, w, sub); err != nil {
+			return err
+		}
 		if snapshot.Existing != nil {
 			s.console.Warnf("workload %s exists, and would have to be replaced", w.Name)
 		}
@@ -210,7 +219,7 @@ func (s *submit) save(sub *workload.Submission) error {
 // send submits the job. Where anything else is changed on the way, the cluster first agrees to take it.
 func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *workload.Submission, old *workload.Status, bucket string) error {
 	defer s.warn(sub)
-	if old != nil || bucket != "" || s.experiment.wanted || w.Patch != nil || s.manifestFile != "" {
+	if s.image != nil || old != nil || bucket != "" || s.experiment.wanted || w.Patch != nil || s.manifestFile != "" {
 		if err := sub.Check(ctx, c.kube, w); err != nil {
 			return err
 		}
@@ -219,6 +228,9 @@ func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *
 		if err := s.console.Confirm(ctx, fmt.Sprintf("Workload %s exists (%s). Delete it, with its logs, and submit this one?", w.Name, old.State)); err != nil {
 			return fmt.Errorf("workload %s exists (%s) and would be replaced: %w", w.Name, old.State, err)
 		}
+	}
+	if err := s.image.finish(ctx, c, w, sub); err != nil {
+		return err
 	}
 	if err := s.save(sub); err != nil {
 		return err
@@ -232,6 +244,9 @@ func (s *submit) send(ctx context.Context, c connection, w *spec.Workload, sub *
 		if created {
 			s.console.Infof("Created bucket gs://%s in project %s for Pathways' temporary files.", bucket, ref.Project)
 		}
+	}
+	if err := s.image.push(ctx); err != nil {
+		return err
 	}
 	if err := s.createExperiment(ctx, c); err != nil {
 		return err

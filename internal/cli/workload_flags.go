@@ -22,6 +22,7 @@ type workloadFlags struct {
 	name  *workloadName
 	w     spec.Workload
 	p     spec.Pathways
+	image imageFlags
 
 	tpuType, deviceType               string
 	onDemand, spot, flex              bool
@@ -39,7 +40,7 @@ func (f *workloadFlags) defineJob(cmd *cobra.Command) {
 	w := &f.w
 	group(cmd, workloadGroup, func(fs *pflag.FlagSet) {
 		fs.StringVar(&w.Command, "command", "", "`text` that bash runs")
-		fs.StringVar(&w.Image, "docker-image", "", "`image` to run it in")
+		fs.StringVar(&w.Image, "docker-image", "", "`image` to run it in (default: one built from --script-dir)")
 		fs.StringVar(&f.tpuType, "tpu-type", "", "TPU `type`, such as v6e-16")
 		fs.StringVar(&f.deviceType, "device-type", "", "TPU, GPU or CPU `type`, such as h100-80gb-8")
 		fs.IntVar(&w.Slices, "num-slices", 1, "`number` of TPU or CPU slices")
@@ -48,6 +49,7 @@ func (f *workloadFlags) defineJob(cmd *cobra.Command) {
 		fs.StringArrayVar(&w.Storage, "storage", nil, "`name` of a storage to mount; repeat for more")
 		fs.StringVar(&f.envFile, "env-file", "", "`file` of NAME=VALUE lines, which --env overrides")
 	})
+	f.image.define(cmd)
 }
 
 func (f *workloadFlags) defineOptions(cmd *cobra.Command) {
@@ -81,7 +83,6 @@ func (f *workloadFlags) defineOptions(cmd *cobra.Command) {
 		fs.StringVar(&w.DebugDump, "debug-dump-gcs", "", "gs:// `prefix` to copy XLA dumps to when the command ends")
 		fs.BoolVar(&w.StackTraces, "deploy-stacktrace-sidecar", false, "add a container that prints TPU stack traces")
 	})
-	refuse(cmd, "slipway does not build images; push one that holds your code and name it with --docker-image", "base-docker-image", "script-dir")
 	refuse(cmd, "name the part's own type with --tpu-type, as in v6e-2x4", "sub-slicing-topology")
 }
 
@@ -114,6 +115,7 @@ func (f *workloadFlags) spec(args []string) (*spec.Workload, error) {
 	var ps spec.Problems
 	f.readMachines(&w, &ps)
 	f.readPathways(&w, &ps)
+	f.image.read(&w, &ps)
 	w.OneContainer, w.GracePeriod = !f.parallel, time.Duration(f.grace)
 	if f.flags.Changed("ttl-seconds-after-finished") {
 		w.TTL = new(time.Duration(f.ttl))

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+	registry "google.golang.org/api/artifactregistry/v1"
 	compute "google.golang.org/api/compute/v1"
 	container "google.golang.org/api/container/v1beta1"
 	"google.golang.org/api/option"
@@ -20,14 +21,15 @@ import (
 
 // Client calls Google Cloud with one identity.
 type Client struct {
-	gke     *container.ProjectsLocationsService
-	compute *compute.Service
-	storage *storage.Service
-	http    *http.Client
-	tokens  oauth2.TokenSource
-	getenv  func(string) string
-	static  bool
-	ops     operationCache
+	gke      *container.ProjectsLocationsService
+	compute  *compute.Service
+	storage  *storage.Service
+	registry *registry.ProjectsLocationsService
+	http     *http.Client
+	tokens   oauth2.TokenSource
+	getenv   func(string) string
+	static   bool
+	ops      operationCache
 }
 
 // requestTimeout is longer than any call takes; Compute's wait returns within two minutes.
@@ -77,6 +79,11 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 	if c.storage, err = storage.NewService(ctx, client, endpoint("STORAGE")); err != nil {
 		return nil, fmt.Errorf("set up the Cloud Storage client: %w", err)
 	}
+	repositories, err := registry.NewService(ctx, client, endpoint("ARTIFACTREGISTRY"))
+	if err != nil {
+		return nil, fmt.Errorf("set up the Artifact Registry client: %w", err)
+	}
+	c.registry = repositories.Projects.Locations
 	return c, nil
 }
 

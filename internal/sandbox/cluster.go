@@ -31,6 +31,8 @@ type clusters struct {
 	token   string
 	journal *journal.Journal
 	cloud   *cloud.Server
+	// registry is the address of the one registry that pods' files come from.
+	registry string
 
 	mu      sync.Mutex
 	running map[cloud.ClusterRef]*cluster
@@ -60,7 +62,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 	if err != nil {
 		return cloud.Endpoint{}, fmt.Errorf("start the control plane: %w", err)
 	}
-	if err := c.startNodes(ctx, cloud.Autoprovisioner{Server: cs.cloud, Cluster: ref}, cs.orders); err != nil {
+	if err := c.startNodes(ctx, cloud.Autoprovisioner{Server: cs.cloud, Cluster: ref}, cs.orders, cs.registry); err != nil {
 		return cloud.Endpoint{}, errors.Join(fmt.Errorf("start the nodes: %w", err), c.stop())
 	}
 	close(c.started)
@@ -71,7 +73,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 }
 
 // startNodes starts what runs until stop. Ctx bounds only the start.
-func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o orders) error {
+func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o orders, registry string) error {
 	var life context.Context
 	life, c.stopNodes = context.WithCancel(c.plane.Context())
 	defer context.AfterFunc(ctx, c.stopNodes)()
@@ -84,7 +86,7 @@ func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o o
 	}
 	if c.kubelet, err = kubelet.Start(life, kubelet.Options{
 		Config: c.plane.Config, Dir: filepath.Join(c.dir, "pods"), RunCommands: o.Options.RunCommands,
-		Cert: cert.TLS(), ClientCAs: c.plane.CA.Pool(), Runtime: c.controllers,
+		Cert: cert.TLS(), ClientCAs: c.plane.CA.Pool(), Runtime: c.controllers, Registry: registry,
 	}); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/journal"
 	"github.com/slipway-dev/slipway/internal/sandbox/loopback"
 	"github.com/slipway-dev/slipway/internal/sandbox/mirror"
+	"github.com/slipway-dev/slipway/internal/sandbox/registry"
 )
 
 // The daemon's own API, which shares the emulator's port and token.
@@ -87,12 +88,24 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	record := journal.New(requests)
 
 	d := &daemon{token: "sandbox-" + rand.Text()}
-	d.clusters = &clusters{orders: o, token: d.token, journal: record, running: map[cloud.ClusterRef]*cluster{}}
+	images, err := registry.New("registry", d.token)
+	if err != nil {
+		return err
+	}
+	upstream := http.NewServeMux()
+	upstream.Handle("/", mirror.New(o.Components))
+	upstream.Handle("/v2/", images)
+	mirrorPort, err := loopback.Serve(ctx, upstream, nil)
+	if err != nil {
+		return err
+	}
+	d.clusters = &clusters{orders: o, token: d.token, registry: loopback.Address(mirrorPort), journal: record, running: map[cloud.ClusterRef]*cluster{}}
 	defer d.clusters.stopAll()
 	d.cloud, err = cloud.New(cloud.Options{
 		DiscoveryDir: o.Components.DiscoveryDir(),
 		Token:        d.token,
 		OpDuration:   time.Duration(o.Options.OpSeconds * float64(time.Second)),
+		Registry:     d.clusters.registry,
 		Backend:      d.clusters,
 	})
 	if err != nil {
@@ -112,9 +125,8 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	mux.Handle(faultPath, control(d.token, func(ctx context.Context, f Fault) (any, error) {
 		return nil, d.inject(ctx, f)
 	}))
-	cloudPort, cloudErr := loopback.Serve(ctx, mux, nil)
-	mirrorPort, mirrorErr := loopback.Serve(ctx, mirror.New(o.Components), nil)
-	if err := errors.Join(cloudErr, mirrorErr); err != nil {
+	cloudPort, err := loopback.Serve(ctx, mux, nil)
+	if err != nil {
 		return err
 	}
 	if err := publish(state{

@@ -142,7 +142,7 @@ func (w *Workload) validateCommand(ps *Problems) {
 			ps.Addf("command", "a command is required")
 		}
 		if w.Image == "" {
-			ps.Addf("docker-image", "an image that holds the job's code is required; slipway does not build one")
+			ps.Addf("docker-image", "an image is required")
 		}
 	}
 	if err := checkArgument(w.Command); err != nil {

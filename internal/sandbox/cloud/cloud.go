@@ -30,6 +30,8 @@ type Options struct {
 	// OpDuration is the least time that an operation takes. The Backend works meanwhile.
 	OpDuration time.Duration
 	Backend    Backend
+	// Registry, if set, is the address under which repositories keep their images.
+	Registry string
 }
 
 // ClusterRef names a cluster. Location is a region or a zone.

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,6 +38,7 @@ func (s *Server) createRepository(c *call) (any, error) {
 	}
 	repo.Name, repo.Mode, repo.CreateTime = k.repositoryName(), cmp.Or(repo.Mode, "STANDARD_REPOSITORY"), now()
 	repo.UpdateTime, repo.RegistryUri = repo.CreateTime, k.location+"-"+strings.ToLower(repo.Format)+".pkg.dev/"+k.project+"/"+k.name
+	repo.RegistryUri = path.Join(s.opts.Registry, repo.RegistryUri)
 	s.repositories[k] = repo
 	return s.startLongOperation(c, k.parent(), "google.devtools.artifactregistry.v1.Repository", func() any { return repo }), nil
 }

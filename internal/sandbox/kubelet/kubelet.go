@@ -44,6 +44,8 @@ type Options struct {
 	Dir string
 	// RunCommands runs the commands of workloads' pods as local processes.
 	RunCommands bool
+	// Registry is the address of the registry whose images give those commands their files.
+	Registry string
 	// Cert is the log server's, and ClientCAs sign the API server's client certificate.
 	Cert      tls.Certificate
 	ClientCAs *x509.CertPool

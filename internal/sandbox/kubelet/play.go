@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-dev/slipway/internal/sandbox/proc"
+	"github.com/slipway-dev/slipway/internal/sandbox/registry"
 )
 
 const terminatedCode, killedCode = 128 + int(syscall.SIGTERM), 128 + int(syscall.SIGKILL)
@@ -89,7 +90,7 @@ func (w *worker) delegate(c *container, l launch) corev1.ContainerStateTerminate
 	return exited(0)
 }
 
-// execute runs a container's command in an empty folder, and returns its exit code.
+// execute runs a container's command in a scratch folder, and returns its exit code.
 func (w *worker) execute(spec *corev1.Container, l launch) (int, error) {
 	dir, err := filepath.Abs(l.dir)
 	if err != nil {
@@ -98,6 +99,9 @@ func (w *worker) execute(spec *corev1.Container, l launch) (int, error) {
 	home, work := filepath.Join(dir, "home"), filepath.Join(dir, "work")
 	if err := errors.Join(os.MkdirAll(home, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return 0, err
+	}
+	if err := registry.Unpack(l.stop, w.k.opts.Registry, spec.Image, work); err != nil {
+		return 0, fmt.Errorf("unpack image %s: %w", spec.Image, err)
 	}
 	// These come from the image and the runtime, so $(VAR) does not see them.
 	env := map[string]string{"PATH": os.Getenv("PATH"), "HOME": home, "HOSTNAME": cmp.Or(w.pod.Spec.Hostname, w.pod.Name)}
