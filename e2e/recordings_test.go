@@ -167,10 +167,12 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 			w.WriteHeader(http.StatusForbidden)
 		case slices.Contains([]string{"configmaps", "daemonsets", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)):
 			fmt.Fprint(w, `{"items": []}`)
-		case slices.Contains([]string{"/api/v1", "/apis/apiextensions.k8s.io/v1", "/apis/ray.io/v1", "/apis/checkpointing.gke.io/v1"}, r.URL.Path):
+		case slices.Contains([]string{"/api/v1", "/apis/apps/v1", "/apis/networking.gke.io/v1", "/apis/apiextensions.k8s.io/v1", "/apis/ray.io/v1", "/apis/checkpointing.gke.io/v1"}, r.URL.Path):
 			// The first kinds that slipway writes are known, or it would wait for them to be served.
 			fmt.Fprint(w, `{"resources": [{"name": "namespaces", "kind": "Namespace"}, {"name": "configmaps", "kind": "ConfigMap"},
 				{"name": "customresourcedefinitions", "kind": "CustomResourceDefinition"},
+				{"name": "daemonsets", "kind": "DaemonSet", "namespaced": true}, {"name": "networks", "kind": "Network"},
+				{"name": "gkenetworkparamsets", "kind": "GKENetworkParamSet"},
 				{"name": "rayclusters", "kind": "RayCluster"}, {"name": "checkpointconfigurations", "kind": "CheckpointConfiguration"}]}`)
 		default:
 			w.WriteHeader(http.StatusNotFound)
