@@ -45,13 +45,17 @@ func (a *app) workloadLogsCommand() *cobra.Command {
 	return cmd
 }
 
-// printLogs leaves the bytes alone, unless a terminal would act on them.
 func (a *app) printLogs(ctx context.Context, c *kube.Client, name string, o workload.LogOptions, asJSON bool) error {
 	o.Notef = a.console.Infof
+	return workload.Logs(ctx, c, name, o, a.linePrinter(asJSON))
+}
+
+// linePrinter leaves the bytes alone, unless a terminal would act on them.
+func (a *app) linePrinter(asJSON bool) func(workload.Line) error {
 	out := a.console.Out
 	terminal, objects := ui.IsTerminal(out), json.NewEncoder(out)
 	objects.SetEscapeHTML(false)
-	return workload.Logs(ctx, c, name, o, func(line workload.Line) error {
+	return func(line workload.Line) error {
 		if asJSON {
 			return objects.Encode(line)
 		}
@@ -64,5 +68,5 @@ func (a *app) printLogs(ctx context.Context, c *kube.Client, name string, o work
 		}
 		_, err := io.WriteString(out, text)
 		return err
-	})
+	}
 }
