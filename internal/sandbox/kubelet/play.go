@@ -131,6 +131,7 @@ func (w *worker) execute(spec *corev1.Container, l launch) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer w.admit(spec.Name, cmd, process)()
 	defer context.AfterFunc(l.stop, func() { process.Signal(syscall.SIGTERM) })()
 	defer context.AfterFunc(l.kill, func() { process.Kill() })()
 	go func() {

@@ -17,12 +17,13 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// serve answers the API server's requests for logs until ctx ends.
+// serve answers the API server's requests for logs and exec until ctx ends.
 func (k *Kubelet) serve(ctx context.Context, listener net.Listener) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLogs)
+	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", k.serveExec)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "the sandbox's nodes serve logs only: there is no container to exec into, attach to or forward a port to", http.StatusNotImplemented)
+		http.Error(w, "the sandbox's nodes serve only logs and exec: there is no container to attach to or forward a port to", http.StatusNotImplemented)
 	})
 	server := &http.Server{
 		Handler:           mux,

@@ -74,6 +74,7 @@ type worker struct {
 	kill    signal          // its grace period is over
 	stop    signal          // its containers are to stop
 	dirty   chan struct{}
+	rooms   sync.Map // by container name, those that exec can enter
 
 	mu           sync.Mutex
 	inits, mains []*container

@@ -50,7 +50,12 @@ type Process struct {
 
 // Start starts cmd and takes over waiting for it. When the child exits, what
 // it left running is killed, as in a container. Start replaces cmd.SysProcAttr.
-func Start(cmd *exec.Cmd) (*Process, error) {
+func Start(cmd *exec.Cmd) (*Process, error) { return start(cmd, false) }
+
+// StartOnTerminal is Start for a child whose standard input is to be its controlling terminal.
+func StartOnTerminal(cmd *exec.Cmd) (*Process, error) { return start(cmd, true) }
+
+func start(cmd *exec.Cmd, terminal bool) (*Process, error) {
 	watcher := exec.Command("/bin/sh", "-c", watcherScript)
 	watcher.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	// Its own session keeps the watcher clear of signals meant for our group.
@@ -67,7 +72,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		_ = watcher.Wait() // it fails when nothing was left to kill
 	}
 
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: terminal}
 	cmd.WaitDelay = drainTime
 	if err := cmd.Start(); err != nil {
 		sweep()
