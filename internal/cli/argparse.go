@@ -20,7 +20,7 @@ const (
 // xpk's command lines work: a unique prefix of a flag, and --no-X for a switch X.
 func expandFlags(root *cobra.Command, args []string) ([]string, error) {
 	cmd, _, err := root.Find(args)
-	if err != nil || cmd.HasSubCommands() {
+	if err != nil || cmd.FParseErrWhitelist.UnknownFlags {
 		return args, nil // Running the command reports it.
 	}
 	cmd.InitDefaultHelpFlag()
