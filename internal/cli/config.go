@@ -17,6 +17,12 @@ func configKeys() map[string]func(string) error {
 		config.KeyProject: spec.CheckProject,
 		config.KeyZone:    spec.CheckLocation,
 		config.KeyCluster: func(name string) error { return spec.CheckName(name, spec.MaxGKEName) },
+
+		config.KeyBatchImage:   spec.CheckImage,
+		config.KeyBatchDir:     spec.CheckWorkingDir,
+		config.KeyShellImage:   spec.CheckImage,
+		config.KeyShellDir:     spec.CheckWorkingDir,
+		config.KeyShellCommand: checkShellCommand,
 	}
 }
 
@@ -56,7 +62,10 @@ func (a *app) configSetCommand() *cobra.Command {
 		Use:   "set KEY VALUE",
 		Short: "Store a default: project-id, zone or cluster-name",
 		Long: `Store a default: project-id, zone or cluster-name. An empty value removes it.
-A flag comes first, then gcloud's configuration, then these.`,
+A flag comes first, then gcloud's configuration, then these.
+
+For batch and run there are batch-image and batch-working-directory. For shell
+there are shell-image, shell-working-directory and shell-interactive-command.`,
 		Example: "  slipway config set cluster-name c1",
 		Args:    positional(2, 2),
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -58,6 +58,10 @@ func run(ctx context.Context, console *ui.Console, env config.Env, args []string
 func (a *app) rootCommand() *cobra.Command {
 	root := parent("slipway", "Take a GKE cluster of TPUs, GPUs or CPUs from nothing to running queued training jobs",
 		a.workloadCommand(),
+		a.batchCommand(),
+		a.runCommand(),
+		a.jobCommand(),
+		a.shellCommand(),
 		a.initCommand(),
 		a.planCommand(),
 		a.applyCommand(),

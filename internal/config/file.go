@@ -15,6 +15,12 @@ const (
 	KeyProject = "project-id"
 	KeyZone    = "zone"
 	KeyCluster = "cluster-name"
+
+	KeyBatchImage   = "batch-image"
+	KeyBatchDir     = "batch-working-directory"
+	KeyShellImage   = "shell-image"
+	KeyShellCommand = "shell-interactive-command"
+	KeyShellDir     = "shell-working-directory"
 )
 
 // File is config.yaml in slipway's home folder.
