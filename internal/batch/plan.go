@@ -74,8 +74,8 @@ type placer struct {
 	wanted string
 }
 
-// place uses the first machines that can hold the job. One that asks for no chips
-// gets an accelerator's host only by naming it, since it would slow the jobs there.
+// place uses the first machines that can hold the job. One that asks for CPUs and no
+// chips gets an accelerator's host only by naming it, since it would slow the jobs there.
 func (p placer) place() error {
 	suited := slices.DeleteFunc(slices.Clone(p.all), func(m machines) bool {
 		if p.chips.count > 0 {
@@ -90,6 +90,10 @@ func (p placer) place() error {
 			p.sub.warnf("queue %s has no CPU machines, so the job runs on the system pool, outside the quota and at most %d tasks at once", p.route.Queue, maxUncounted)
 		}
 		return nil
+	}
+	if i := slices.IndexFunc(p.all, func(m machines) bool { return !m.onOrder }); len(suited) == 0 && p.asksForNothing() && i >= 0 {
+		suited = p.all[i : i+1]
+		p.sub.warnf("queue %s has no CPU machines, so each task gets one CPU of the %s hosts, and no accelerator", p.route.Queue, suited[0])
 	}
 	if len(suited) == 0 {
 		return p.noMachines()
@@ -106,10 +110,14 @@ func (p placer) place() error {
 	return slices.Compact(refusals)
 }
 
+func (p placer) asksForNothing() bool {
+	return p.wanted == "" && p.milliCPU == 0 && p.memoryMiB == 0 && p.chips.count == 0
+}
+
 // canGoUncounted reports whether the pods request nothing, and Kueue would admit them with no flavor.
 // It would not where it counts pods, or places every job by topology.
 func (p placer) canGoUncounted() bool {
-	return p.wanted == "" && p.nodes <= maxUncounted && len(p.pod().Containers[0].Resources.Requests) == 0 &&
+	return p.asksForNothing() && p.nodes <= maxUncounted &&
 		slices.ContainsFunc(p.all, func(m machines) bool { return m.flavor.Spec.TopologyName == nil }) &&
 		!slices.ContainsFunc(p.route.ClusterQueue.Spec.ResourceGroups, func(g kueue.ResourceGroup) bool {
 			return slices.Contains(g.CoveredResources, corev1.ResourcePods)
