@@ -60,7 +60,7 @@ func Describe(ctx context.Context, c *kube.Client, job *batchv1.Job) (*Info, err
 	}
 	t := tasksOf(job)
 	for _, pod := range pods {
-		p := Pod{Task: t.name(pod), Name: pod.Name, Phase: pod.Status.Phase, Node: pod.Spec.NodeName, Reason: workload.Stuck(pod)}
+		p := Pod{Task: t.name(pod), Name: pod.Name, Phase: pod.Status.Phase, Node: pod.Spec.NodeName, Reason: holdup(pod)}
 		if p.Phase == corev1.PodFailed {
 			p.Reason = ending(pod)
 		}

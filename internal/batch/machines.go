@@ -11,6 +11,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
 	"github.com/slipway-dev/slipway/internal/workload"
@@ -28,12 +29,12 @@ type machines struct {
 }
 
 // machinesOf lists a queue's flavors in its order, but with the pool of Pathways heads last.
-func machinesOf(s *workload.Snapshot, cq *workload.ClusterQueue) []machines {
+func machinesOf(s *workload.Snapshot, cq *explain.ClusterQueue) []machines {
 	var all, heads []machines
 	for _, group := range cq.Spec.ResourceGroups {
 		for _, quotas := range group.Flavors {
-			// Snapshot.Queue has refused a queue that lacks one of its flavors.
-			m := identify(&s.Flavors[slices.IndexFunc(s.Flavors, func(f kueue.ResourceFlavor) bool { return f.Name == string(quotas.Name) })], s.Pools)
+			// Snapshot.Route has refused a queue that lacks one of its flavors.
+			m := identify(explain.Find(s.Flavors, string(quotas.Name)), s.Pools)
 			for _, q := range quotas.Resources {
 				if m.chip == "" && strings.Contains(string(q.Name), "/") && q.NominalQuota.Sign() > 0 {
 					m.chip = q.Name

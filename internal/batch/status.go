@@ -58,12 +58,23 @@ func status(job *batchv1.Job, record workload.Record, pods []*corev1.Pod) Status
 	default:
 		s.State, s.Reason = workload.Starting, "waiting for its pods"
 		for _, pod := range pods {
-			if why := workload.Stuck(pod); why != "" {
+			if why := holdup(pod); why != "" {
 				s.Reason = "pod " + pod.Name + " " + why
 			}
 		}
 	}
 	return s
+}
+
+// holdup says in a word what keeps a pod from running, if anything does.
+func holdup(pod *corev1.Pod) string {
+	if c := pod.Status.ContainerStatuses; len(c) > 0 && c[0].State.Waiting != nil {
+		return "is in " + c[0].State.Waiting.Reason
+	}
+	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
+		return "is unschedulable"
+	}
+	return ""
 }
 
 // failure says what failed first.

@@ -90,7 +90,7 @@ func (s *Snapshot) firstFlavor(p podSet, cq *explain.ClusterQueue, group kueue.R
 			nearly = append(nearly, "in flavor "+flavor.Name+", "+why)
 			continue
 		}
-		if pool := flavor.Spec.NodeLabels[catalog.LabelNodePool]; !p.head && pool != p.pod.NodeSelector[catalog.LabelNodePool] && s.otherPool(pool, p.shape) {
+		if pool := flavor.Spec.NodeLabels[catalog.LabelNodePool]; !p.head && pool != p.pods.Pod.NodeSelector[catalog.LabelNodePool] && s.otherPool(pool, p.shape) {
 			return nil, spec.Invalidf("ClusterQueue %s would admit %s on flavor %s, and tie it to node pool %s, where it cannot run. Cover %s in the flavor of the job's own machines",
 				cq.Name, p, flavor.Name, pool, group.CoveredResources)
 		}

@@ -8,6 +8,7 @@ import (
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
 	"github.com/slipway-dev/slipway/internal/storage"
@@ -17,7 +18,7 @@ import (
 type Route struct {
 	// Queue is a LocalQueue. ClusterQueue is nil if the user may not read it.
 	Queue        string
-	ClusterQueue *ClusterQueue
+	ClusterQueue *explain.ClusterQueue
 	Warnings     []string
 
 	snapshot *Snapshot

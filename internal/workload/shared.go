@@ -5,8 +5,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
 )
 
@@ -31,11 +33,8 @@ func ExplainOutage(ctx context.Context, c *kube.Client, err error) error {
 	return explainOutage(ctx, c, err)
 }
 
-// Stuck says what keeps a pod from running, if anything does.
-func Stuck(pod *corev1.Pod) string { return stuck(pod) }
-
 // Record is Kueue's record of a job of any kind. The zero value says nothing.
-type Record struct{ live *liveWorkload }
+type Record struct{ live *explain.Workload }
 
 // Refine adds what Kueue says to the state of a job that is Queued.
 func (r Record) Refine(state State, reason string) (State, string) {
@@ -46,22 +45,20 @@ func (r Record) Refine(state State, reason string) (State, string) {
 
 // Records returns the records of the client's namespace, by the UIDs of their jobs.
 func Records(ctx context.Context, c *kube.Client) (map[types.UID]Record, error) {
+	var peers explain.Peers
+	err := listKueue(ctx, c, "workloads", c.Namespace, &peers.All)
 	records := map[types.UID]Record{}
-	err := withRecords(c, c.Namespace, func(q kube.Query) error {
-		return kube.Each(ctx, c, q, func(wl *liveWorkload) {
-			if owners := wl.Metadata.OwnerReferences; len(owners) > 0 {
-				records[owners[0].UID] = Record{wl}
-			}
-		})
-	})
-	return records, err
+	for job, live := range byJob(peers) {
+		records[job] = Record{live}
+	}
+	return records, optional(err)
 }
 
 // WatchRecord tells changed of one job's record until ctx ends, or the record cannot be read.
 func WatchRecord(ctx context.Context, c *kube.Client, job types.UID, changed func(Record)) {
-	_ = withRecords(c, c.Namespace, func(q kube.Query) error {
-		q.Labels = labels.Set{labelJobUID: string(job)}.String()
-		return kube.Watch(ctx, c, q, func(live []*liveWorkload) (bool, error) {
+	_ = c.WithKueue("workloads", func(gvr schema.GroupVersionResource) error {
+		q := kube.Query{Resource: gvr, Namespace: c.Namespace, Labels: labels.Set{labelJobUID: string(job)}.String()}
+		return kube.Watch(ctx, c, q, func(live []*explain.Workload) (bool, error) {
 			changed(Record{append(live, nil)[0]})
 			return false, nil
 		})
