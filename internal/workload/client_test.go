@@ -152,3 +152,27 @@ func BenchmarkListOf5000(b *testing.B) {
 		}
 	}
 }
+
+func TestAUserWhoSeesOneNamespaceGetsAnAnswerAndIsToldItsLimits(t *testing.T) {
+	forbid := func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, http.StatusForbidden, metav1.StatusReasonForbidden, "forbidden")
+	}
+	const (
+		own = "/apis/kueue.x-k8s.io/v1beta2/namespaces/default/"
+		job = `{"metadata": {"name": "train", "namespace": "default", "uid": "u", "labels": {"kueue.x-k8s.io/queue-name": "q"}}, "spec": {"suspend": true}}`
+	)
+	c := serve(t, map[string]http.HandlerFunc{
+		"/":                    forbid,
+		jobSetsPath:            answer(`{"items": [` + job + `]}`),
+		jobSetsPath + "/train": answer(job),
+		own + "localqueues":    answer(`{"items": [{"metadata": {"name": "q", "namespace": "default"}, "spec": {"clusterQueue": "cq"}}]}`),
+		own + "workloads": answer(`{"items": [{"metadata": {"namespace": "default", "ownerReferences": [{"uid": "u"}]}, "spec": {"queueName": "q"}, "status": {"conditions":
+			[{"type": "QuotaReserved", "status": "False", "message": "insufficient unused quota for cpu in flavor f, 2 more needed"}]}}]}`),
+	})
+	if r, err := Why(t.Context(), c, "train", nil); err != nil || r.Code != "waiting-for-quota" || len(r.Unread) == 0 {
+		t.Errorf("Why gave %+v, %v", r, err)
+	}
+	if all, err := List(t.Context(), c, "default"); err != nil || len(all) != 1 || all[0].Place.String() != "1+" {
+		t.Errorf("List gave %+v, %v", all, err)
+	}
+}

@@ -62,6 +62,7 @@ func inquire(ctx context.Context, c *kube.Client, name string, command Commander
 	q.read(func() error { return job.podsErr })
 	state := jobSetStatus(job.liveJobSet).State
 	if state == Queued {
+		q.awaitKueue(ctx)
 		q.readLine(ctx)
 	} else {
 		q.readRun(ctx, state)
@@ -111,6 +112,22 @@ func (q *inquiry) read(do func() error) {
 			defer q.mu.Unlock()
 			q.Unread = append(q.Unread, err.Error())
 		}
+	})
+}
+
+// awaitKueue gives Kueue until a job is a few seconds old to say its first word, so that asking straight after submitting gets an answer.
+func (q *inquiry) awaitKueue(ctx context.Context) {
+	const patience = 3 * time.Second
+	left := min(patience-time.Since(q.Job.Created), patience) // The two clocks may differ.
+	if left <= 0 || q.Job.Queue == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, left)
+	defer cancel()
+	_ = q.client.WithKueue("workloads", func(gvr schema.GroupVersionResource) error {
+		return kube.Watch(ctx, q.client, q.job.record(gvr), func(live []*explain.Workload) (bool, error) {
+			return len(live) > 0 && len(live[0].Status.Conditions) > 0, nil
+		})
 	})
 }
 
