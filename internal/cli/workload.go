@@ -53,6 +53,14 @@ func (t *workloadTarget) connect(ctx context.Context) (connection, error) {
 	return t.target.connect(ctx)
 }
 
+// reach checks an existing workload's name, and connects to its cluster.
+func (t *workloadTarget) reach(ctx context.Context, n *workloadName, args []string) (name string, c connection, err error) {
+	if name, err = n.existing(args); err == nil {
+		c, err = t.connect(ctx)
+	}
+	return name, c, err
+}
+
 // command writes out a workload command that is aimed where this one is.
 func (t *workloadTarget) command(verb, name string) string {
 	line := "slipway"

@@ -28,11 +28,7 @@ func (a *app) workloadWaitCommand() *cobra.Command {
 	group(cmd, workloadGroup, func(fs *pflag.FlagSet) { fs.Var(&timeout, "timeout", "longest time to wait (default: no limit)") })
 	target, out := a.workloadTargetFlags(cmd), a.outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := name.existing(args)
-		if err != nil {
-			return err
-		}
-		c, err := target.connect(cmd.Context())
+		name, c, err := target.reach(cmd.Context(), name, args)
 		if err != nil {
 			return err
 		}

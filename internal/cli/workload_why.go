@@ -18,11 +18,7 @@ func aboutWorkload[T any](a *app, cmd *cobra.Command, do func(context.Context, *
 	name := workloadNameFlag(cmd)
 	target, out := a.workloadTargetFlags(cmd), a.outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := name.existing(args)
-		if err != nil {
-			return err
-		}
-		c, err := target.connect(cmd.Context())
+		name, c, err := target.reach(cmd.Context(), name, args)
 		if err != nil {
 			return err
 		}
