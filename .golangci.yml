@@ -32,7 +32,7 @@ linters:
             - {pkg: github.com/slipway-dev/slipway/internal/sandbox, desc: the product reaches the sandbox only through endpoints}
             - {pkg: github.com/slipway-dev/slipway/internal/cli, desc: nothing is above cli}
         only-cli-prints:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/ui/**"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/ui/**", "!**/internal/top/**"]
           deny:
             - {pkg: github.com/slipway-dev/slipway/internal/ui, desc: return values and let cli print them}
             - {pkg: github.com/spf13/cobra, desc: flags belong to cli}

@@ -22,6 +22,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"sandbox":      sandboxCommand,
 		"exits":        exitsCommand,
 		"eventually":   eventuallyCommand,
+		"terminal":     terminalCommand,
 		"writes":       writesCommand,
 		"xpk":          xpkCommand,
 		"serve-charts": serveChartsCommand,

@@ -72,6 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.clusterCommand(),
 		a.storageCommand(),
 		a.infoCommand(),
+		a.topCommand(),
 		a.inspectorCommand(),
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),

@@ -38,10 +38,12 @@ func (a *app) workloadWhyCommand() *cobra.Command {
 		Long: `Say why a job is waiting or has failed: the cause, the evidence and the fix.
 It works on any JobSet or Job. With -o json, "code" names the cause for scripts.`,
 		Example: "  slipway workload why train --cluster c1",
-	}, workload.Why, func(r workload.Report) error {
-		a.console.Printf("%s (%s): %s", r.Name, r.State, r.Cause)
-		return a.printEvidence(r.Explanation)
-	})
+	}, workload.Why, a.printWhy)
+}
+
+func (a *app) printWhy(r workload.Report) error {
+	a.console.Printf("%s (%s): %s", r.Name, r.State, r.Cause)
+	return a.printEvidence(r.Explanation)
 }
 
 // printEvidence prints all of an explanation but its cause.

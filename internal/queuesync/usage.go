@@ -3,7 +3,9 @@ package queuesync
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -48,14 +50,16 @@ type Resource struct {
 	Borrowed *resource.Quantity  `json:"borrowed,omitempty"`
 }
 
-// liveQueue has the fields of both kinds of queue, in both API versions.
-type liveQueue struct {
+// LiveQueue has the fields of both kinds of queue, in both API versions.
+type LiveQueue struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		ClusterQueue, Cohort, CohortName string
-		ResourceGroups                   []kueue.ResourceGroup
-	}
-	Status kueue.ClusterQueueStatus
+		ClusterQueue   string                `json:"clusterQueue"`
+		Cohort         string                `json:"cohort"`
+		CohortName     string                `json:"cohortName"`
+		ResourceGroups []kueue.ResourceGroup `json:"resourceGroups"`
+	} `json:"spec"`
+	Status kueue.ClusterQueueStatus `json:"status"`
 }
 
 // Selection says which queues to read.
@@ -89,12 +93,12 @@ func ReadUsage(ctx context.Context, c *kube.Client, s Selection) (u Usage, err e
 func readQueues(ctx context.Context, c *kube.Client, plural, namespace string) ([]Queue, error) {
 	queues := []Queue{}
 	err := c.WithKueue(plural, func(r schema.GroupVersionResource) error {
-		return kube.Each(ctx, c, kube.Query{Resource: r, Namespace: namespace}, func(live *liveQueue) { queues = append(queues, live.usage()) })
+		return kube.Each(ctx, c, kube.Query{Resource: r, Namespace: namespace}, func(live *LiveQueue) { queues = append(queues, live.Usage()) })
 	})
 	return queues, err
 }
 
-func (live *liveQueue) usage() Queue {
+func (live *LiveQueue) Usage() Queue {
 	status := live.Status
 	q := Queue{
 		Name: live.Name, Namespace: live.Namespace, ClusterQueue: live.Spec.ClusterQueue,
@@ -123,4 +127,40 @@ func (live *liveQueue) usage() Queue {
 		}
 	}
 	return q
+}
+
+// Notable keeps, of each queue's resources, what each flavor is counted in and anything else that is in use.
+func Notable(queues []Queue) []Queue {
+	// A queue that only borrows has no quota to tell by, so all queues are looked at.
+	counted := map[string]corev1.ResourceName{}
+	for _, q := range queues {
+		for _, r := range q.Resources {
+			if was, ok := counted[r.Flavor]; r.Quota != nil && !r.Quota.IsZero() && (!ok || prominence(r.Name) > prominence(was)) {
+				counted[r.Flavor] = r.Name
+			}
+		}
+	}
+	queues = slices.Clone(queues)
+	for i, q := range queues {
+		queues[i].Resources = slices.DeleteFunc(slices.Clone(q.Resources), func(r Resource) bool { return r.Used.IsZero() && counted[r.Flavor] != r.Name })
+	}
+	return queues
+}
+
+// prominence puts devices, whose names have a domain, before cpu, and cpu before the rest.
+func prominence(name corev1.ResourceName) int {
+	return slices.Index([]bool{name == corev1.ResourceCPU, strings.Contains(string(name), "/")}, true)
+}
+
+// Amount writes a quantity of a resource for people.
+func Amount(name corev1.ResourceName, q *resource.Quantity) string {
+	switch {
+	case q == nil:
+		return ""
+	case name == corev1.ResourceCPU:
+		return fmt.Sprintf("%.10g", q.AsApproximateFloat64())
+	case name == corev1.ResourceMemory && q.Value() >= 10<<30:
+		return fmt.Sprintf("%dGi", q.Value()>>30)
+	}
+	return q.String()
 }

@@ -46,20 +46,40 @@ func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, erro
 	if err := group.Wait(); err != nil {
 		return nil, explainOutage(ctx, c, err)
 	}
-	records, places := byJob(peers), peers.Places(queues)
+	consultAll(all, peers, queues)
 	for i := range all {
-		s := &all[i]
-		if s.consult(records[s.uid]); s.State == Queued || s.State == Preempted {
-			s.Place = places[s.uid]
-		}
-		if ignored && s.Reason == unreported {
-			s.Reason = "Kueue's JobSet integration is off"
+		if ignored && all[i].Reason == unreported {
+			all[i].Reason = "Kueue's JobSet integration is off"
 		}
 	}
 	slices.SortFunc(all, func(a, b Status) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return all, nil
+}
+
+// LiveJobSet is what to decode a JobSet into for Statuses.
+type LiveJobSet = liveJobSet
+
+// Statuses is List, in no order, for a caller that watches the objects itself.
+func Statuses(sets []*LiveJobSet, peers explain.Peers, queues []kueue.LocalQueue) []Status {
+	all := make([]Status, len(sets))
+	for i, js := range sets {
+		all[i] = jobSetStatus(js)
+	}
+	consultAll(all, peers, queues)
+	return all
+}
+
+// consultAll adds what Kueue says of each job, and its place in line.
+func consultAll(all []Status, peers explain.Peers, queues []kueue.LocalQueue) {
+	records, places := byJob(peers), peers.Places(queues)
+	for i := range all {
+		s := &all[i]
+		if s.consult(records[s.uid]); s.State == Queued || s.State == Preempted {
+			s.Place = places[s.uid]
+		}
+	}
 }
 
 // readPeers reads the Workloads of all namespaces, since they share queues, or of one if the user may see no more.
