@@ -18,7 +18,7 @@ func findHoldup(ctx context.Context, client *kube.Client, of metav1.ObjectMeta) 
 	if d == nil || err != nil {
 		return kube.Holdup{Text: "there is no Deployment " + of.Name}, err
 	}
-	q := core("pods", d.Namespace)
+	q := kube.Core("pods", d.Namespace)
 	q.Labels = metav1.FormatLabelSelector(d.Spec.Selector)
 	pods, err := kube.List[corev1.Pod](ctx, client, q)
 	if err != nil {

@@ -81,7 +81,7 @@ func (in *installation) survey(ctx context.Context, found installed) (settings, 
 			}
 		}
 	}
-	config, err := kube.Get[corev1.ConfigMap](ctx, client, core("configmaps", in.namespace()), in.configName())
+	config, err := kube.Get[corev1.ConfigMap](ctx, client, kube.Core("configmaps", in.namespace()), in.configName())
 	if err != nil {
 		return live, err
 	}

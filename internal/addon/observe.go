@@ -33,10 +33,6 @@ func deployments(namespace string) kube.Query {
 	return kube.Query{Resource: appsv1.SchemeGroupVersion.WithResource("deployments"), Namespace: namespace}
 }
 
-func core(resource, namespace string) kube.Query {
-	return kube.Query{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: namespace}
-}
-
 func (c controller) observe(ctx context.Context, client *kube.Client) (installed, error) {
 	var found installed
 	if client == nil {

@@ -31,7 +31,7 @@ type record struct {
 func (r *record) interrupted() bool { return r != nil && !r.Complete }
 
 func (c controller) readRecord(ctx context.Context, client *kube.Client) (*record, error) {
-	stored, err := kube.Get[corev1.ConfigMap](ctx, client, core("configmaps", c.namespace()), recordName)
+	stored, err := kube.Get[corev1.ConfigMap](ctx, client, kube.Core("configmaps", c.namespace()), recordName)
 	if stored == nil || err != nil {
 		return nil, err
 	}

@@ -32,10 +32,11 @@ func demoScenes() []demoScene {
 			{"cluster", "describe"},
 		}},
 		{"Submit two jobs. Each needs both slices, so the second must queue.", [][]string{
-			create("first", `echo "first: hello from $HOSTNAME"; sleep 4`),
+			create("first", `echo "first: hello from $HOSTNAME"; sleep 6`),
+			{"workload", "why", "first"},
 			create("second", `echo "second: hello from $HOSTNAME"`),
-			{"workload", "list"},
 			{"workload", "why", "second"},
+			{"workload", "list"},
 		}},
 		{"Follow the first job. When it ends, Kueue admits the second.", [][]string{
 			{"workload", "logs", "first", "--follow"},

@@ -46,11 +46,11 @@ func Look(ctx context.Context, k *kube.Client, cluster *gcp.Cluster) (Shelf, err
 	var reads sync.WaitGroup
 	reads.Go(func() { s.records, _, errs[0] = readRecords(ctx, k) })
 	reads.Go(func() {
-		s.claims, errs[1] = kube.List[corev1.PersistentVolumeClaim](ctx, k, core("persistentvolumeclaims", k.Namespace))
+		s.claims, errs[1] = kube.List[corev1.PersistentVolumeClaim](ctx, k, kube.Core("persistentvolumeclaims", k.Namespace))
 	})
 	reads.Go(func() { s.drivers, errs[2] = readDrivers(ctx, k, cluster) })
 	reads.Go(func() {
-		s.account, errs[3] = kube.Get[metav1.PartialObjectMetadata](ctx, k, core("serviceaccounts", k.Namespace), Account)
+		s.account, errs[3] = kube.Get[metav1.PartialObjectMetadata](ctx, k, kube.Core("serviceaccounts", k.Namespace), Account)
 	})
 	reads.Wait()
 	s.unlisted, s.unchecked = errs[0], cmp.Or(errs[1:]...)

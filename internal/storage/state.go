@@ -24,10 +24,6 @@ type state struct {
 	claims  []corev1.PersistentVolumeClaim
 }
 
-func core(resource, namespace string) kube.Query {
-	return kube.Query{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: namespace}
-}
-
 // observe finds nothing where the client is nil.
 func observe(ctx context.Context, k *kube.Client) (*state, error) {
 	s := &state{}
@@ -37,11 +33,11 @@ func observe(ctx context.Context, k *kube.Client) (*state, error) {
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) { s.records, s.defined, err = readRecords(ctx, k); return err })
 	reads.Go(func() (err error) {
-		s.volumes, err = kube.List[corev1.PersistentVolume](ctx, k, core("persistentvolumes", ""))
+		s.volumes, err = kube.List[corev1.PersistentVolume](ctx, k, kube.Core("persistentvolumes", ""))
 		return err
 	})
 	reads.Go(func() (err error) {
-		s.claims, err = kube.List[corev1.PersistentVolumeClaim](ctx, k, core("persistentvolumeclaims", ""))
+		s.claims, err = kube.List[corev1.PersistentVolumeClaim](ctx, k, kube.Core("persistentvolumeclaims", ""))
 		return err
 	})
 	return s, reads.Wait()

@@ -68,7 +68,7 @@ func TestScreens(t *testing.T) {
 }
 
 func TestAnyTextFitsAnySizeAndSendsNoCodes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, func(t *rapid.T) {
 		pieces := []string{"a", " ", "\n", "\r", "\t", "\a", "\x1b[2J", "\x1b]52;c;eA==\a", "\x1b[8m", "\x1b", "\u009b", "\x9b", "語", strings.Repeat("w", 50)}
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12).Draw(t, "text"), "")
 		s := screen{

@@ -19,8 +19,9 @@ import (
 // SIGTERM, so the wrapper passes it to the whole process group. It then stays until all of them
 // have gone, which is when the pipe on descriptor 9 closes, so that a trainer under a shell
 // that has died can still save its state. A command that was stopped never counts as a success.
-const wrapper = `trap 'trap "" TERM; kill 0; read -rd "" code <&9; exit $((code ? code : 143))' TERM
-exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; echo $?)
+// The code is written twice, because the signal may end its first reader between two digits.
+const wrapper = `trap 'trap "" TERM; kill 0; read -rd "" code <&9; code=${code##* }; exit $((code ? code : 143))' TERM
+exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; printf "%d\n %d" $? $?)
 (read -r code; exit "$code") <&9 & wait $!
 `
 

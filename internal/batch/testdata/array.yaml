@@ -44,8 +44,8 @@ spec:
         - bash
         - -c
         - |
-          trap 'trap "" TERM; kill 0; read -rd "" code <&9; exit $$((code ? code : 143))' TERM
-          exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; echo $?)
+          trap 'trap "" TERM; kill 0; read -rd "" code <&9; code=${code##* }; exit $$((code ? code : 143))' TERM
+          exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; printf "%d\n %d" $? $?)
           (read -r code; exit "$code") <&9 & wait $!
         - slipway
         - |

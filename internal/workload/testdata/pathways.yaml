@@ -67,8 +67,8 @@ spec:
               - |
                 command -v gcloud >/dev/null || { echo "--debug-dump-gcs needs gcloud in the image" >&2; exit 24; }
                 trap 'gcloud storage cp --recursive /tmp/xla_dump/ "$2/$HOSTNAME"' EXIT
-                trap 'trap "" TERM; kill 0; read -rd "" code <&9; exit $$((code ? code : 143))' TERM
-                exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; echo $?)
+                trap 'trap "" TERM; kill 0; read -rd "" code <&9; code=${code##* }; exit $$((code ? code : 143))' TERM
+                exec 8>&1 9< <(trap : TERM; bash -c -- "$1" 9>&1 >&8 8>&-; printf "%d\n %d" $? $?)
                 (read -r code; exit "$code") <&9 & wait $!
               - slipway
               env:
