@@ -34,6 +34,7 @@ func everydayWork() []work {
 		row("workload wait, finished", "workload wait job-0"+cluster),
 		row("workload list", "workload list"+cluster),
 		row("workload list -o json", "workload list -o json"+cluster),
+		row("workload why", "workload why job-0"+cluster),
 		row("workload logs", "workload logs job-0"+cluster),
 		row("workload delete", "workload delete job-#"+cluster),
 		once("cluster delete", "cluster delete --yes"+cluster),
