@@ -30,7 +30,7 @@ func (c controller) decide(found installed, asked string) (decision, error) {
 		have, unfinished = found.record.Version, true
 	}
 	target := cmp.Or(asked, c.Default)
-	if found.record != nil && found.record.Pinned && asked == "" && !c.tooOld(have) {
+	if found.record != nil && found.record.Pinned && asked == "" && !c.tooOld(have) && older(have, target) {
 		target = have
 	}
 	switch {

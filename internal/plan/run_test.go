@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -99,5 +100,14 @@ func TestAnInterruptedPlanIsNotASuccess(t *testing.T) {
 	}}
 	if err := p.Run(ctx, ignore); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the cancellation", err)
+	}
+}
+
+func TestAPollThatIsCutShortSaysWhy(t *testing.T) {
+	ctx, stop := context.WithCancelCause(t.Context())
+	stop(errors.New("it is scaled to 0"))
+	err := Poll(ctx, time.Second, func() (bool, error) { return false, nil })
+	if !errors.Is(err, context.Canceled) || err.Error() != "it is scaled to 0" {
+		t.Errorf("got %v, want the cause as a cancellation", err)
 	}
 }
