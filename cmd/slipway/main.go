@@ -3,15 +3,8 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/slipway-dev/slipway/internal/cli"
 )
 
-func main() {
-	// Most of the heap is short-lived parse trees, so collecting early saves a tenth of the peak for a few milliseconds.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
-	}
-	os.Exit(cli.Main(os.Args[1:]))
-}
+func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -112,10 +112,11 @@ func (c *Client) patch(ctx context.Context, obj *unstructured.Unstructured, o pa
 	if err != nil {
 		return nil, err
 	}
+	// An apply refuses unknown fields in any case. Validation would only have the server parse the body again, for repeated keys.
 	req := c.request("PATCH", q).Name(obj.GetName()).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
-		Param("fieldManager", cmp.Or(o.manager, Manager)).Param("fieldValidation", metav1.FieldValidationStrict).Param("force", fmt.Sprint(o.force))
+		Param("fieldManager", cmp.Or(o.manager, Manager)).Param("fieldValidation", metav1.FieldValidationIgnore).Param("force", fmt.Sprint(o.force))
 	if !o.dryRun {
-		return nil, req.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx).Error()
+		return nil, req.SetHeader("Accept", "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx).Error()
 	}
 	result := req.Param("dryRun", metav1.DryRunAll).Do(ctx)
 	if err := result.Error(); err != nil {

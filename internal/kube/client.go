@@ -21,7 +21,10 @@ const Manager = "slipway"
 
 // parallel is how many requests are in flight at once. The API server's own
 // flow control guards it, so there is no rate limit on this side.
-const parallel = 32
+const parallel = 96
+
+// few is how many objects are read or watched one by one. More are listed.
+const few = 32
 
 // Client reaches one cluster over one connection pool.
 type Client struct {

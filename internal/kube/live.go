@@ -47,7 +47,7 @@ func (c *Client) LiveAll(ctx context.Context, objs []*unstructured.Unstructured)
 			}
 			scope = q
 		}
-		if len(indexes) > parallel {
+		if len(indexes) > few {
 			list, err := c.Dynamic.Resource(scope.Resource).Namespace(scope.Namespace).List(ctx, metav1.ListOptions{Limit: int64(listSlack * len(indexes))})
 			if err == nil {
 				for n, item := range list.Items {

@@ -129,7 +129,7 @@ func (c *Client) watchEach(ctx context.Context, objs []*unstructured.Unstructure
 		if err != nil {
 			return describe(obj, err)
 		}
-		if len(objs) <= parallel {
+		if len(objs) <= few {
 			q = q.Named(obj.GetName())
 		}
 		if sets[q] == nil {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -11,8 +12,10 @@ import (
 	"github.com/slipway-dev/slipway/internal/plan"
 )
 
-// Changes lists changes on w, one to a line, each above its fields and its risk.
-func (c *Console) Changes(w io.Writer, changes []plan.Change) {
+// Changes lists changes on a stream, one to a line, each above its fields and its risk.
+func (c *Console) Changes(to io.Writer, changes []plan.Change) {
+	w := bufio.NewWriter(to)
+	defer w.Flush()
 	counts := map[plan.Action]int{}
 	for _, ch := range changes {
 		counts[ch.Action]++
@@ -20,7 +23,7 @@ func (c *Console) Changes(w io.Writer, changes []plan.Change) {
 		if ch.Detail != "" {
 			line += " (" + ch.Detail + ")"
 		}
-		fmt.Fprintln(w, c.sign(w, ch.Action), oneLine(line))
+		fmt.Fprintln(w, c.sign(to, ch.Action), oneLine(line))
 		for _, f := range ch.Fields {
 			line := fmt.Sprintf("%s: %s -> %s", f.Path, cmp.Or(f.From, "(none)"), cmp.Or(f.To, "(none)"))
 			if f.Owner != "" {
@@ -29,7 +32,7 @@ func (c *Console) Changes(w io.Writer, changes []plan.Change) {
 			fmt.Fprintln(w, "   ", oneLine(line))
 		}
 		if ch.Risk != "" {
-			fmt.Fprintln(w, "   ", c.paint(w, ansi.Red, "! "+oneLine(ch.Risk)))
+			fmt.Fprintln(w, "   ", c.paint(to, ansi.Red, "! "+oneLine(ch.Risk)))
 		}
 	}
 	var totals []string
