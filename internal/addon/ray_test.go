@@ -32,7 +32,7 @@ func TestRayAndCheckpointingFollowTheShapes(t *testing.T) {
 func TestRayCanBeSizedForEveryType(t *testing.T) {
 	for _, entry := range catalog.All() {
 		if _, err := newRayCluster("2.39.0", spec.DefaultSystemMachineType, []Slices{{entry.Shape, 1}}); err != nil {
-			t.Errorf("%s: %v", entry.Shape.Name, err)
+			t.Errorf("%s: %v", entry.Name, err)
 		}
 	}
 }

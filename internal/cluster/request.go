@@ -113,7 +113,7 @@ func overlay(req *container.NodePool, stated apijson.Tree) *container.NodePool {
 		// As in gcloud: the account's own roles are the limit, and not the scopes.
 		full := scopes("devstorage.full_control")
 		more := slices.DeleteFunc(req.Config.OauthScopes, func(scope string) bool { return scope != full[0] })
-		req.Config.OauthScopes = append(more, scopes("cloud-platform", "userinfo.email")...)
+		req.Config.OauthScopes = slices.Concat(more, scopes("cloud-platform", "userinfo.email"))
 	}
 	if a := req.Autoscaling; a != nil && (states("autoscaling.maxNodeCount") || apijson.Get(stated, "autoscaling.enabled") == false) {
 		a.TotalMinNodeCount, a.TotalMaxNodeCount = 0, 0

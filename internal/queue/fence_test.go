@@ -47,7 +47,8 @@ func TestOurFlavorsLabelsAreMoreThanDefaults(t *testing.T) {
 	}{{}, {file: doc(kindFlavor, "v6e-16", "")}, {file: doc(kindFlavor, "v6e-16", ""), recalled: true}} {
 		result, _ := build(t, Input{Pools: slicesOf("v6e-16", 1), Objects: parse(t, c.file), Recalled: c.recalled})
 		for _, w := range result.Wants {
-			covers := func(path string) bool { return strings.HasPrefix(".spec.nodeLabels", path) }
+			field := ".spec.nodeLabels"
+			covers := func(path string) bool { return strings.HasPrefix(field, path) }
 			if w.GetKind() == kindFlavor && slices.ContainsFunc(w.Defaults, covers) {
 				t.Errorf("%+v: the defaults are %v", c, w.Defaults)
 			}
