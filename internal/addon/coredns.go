@@ -34,20 +34,13 @@ type dns struct {
 	coreDNS, kubeDNS, autoscaler, kubeDNSConfig, optOut *unstructured.Unstructured
 }
 
-func systemObject(apiVersion, kind, name string) *unstructured.Unstructured {
-	obj := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
-	obj.SetNamespace(metav1.NamespaceSystem)
-	obj.SetName(name)
-	return obj
-}
-
 func systemDeployment(name string) *unstructured.Unstructured {
-	return systemObject("apps/v1", "Deployment", name)
+	return kube.Named("apps/v1", "Deployment", metav1.NamespaceSystem, name)
 }
 
 // optOut records, by being there, that CoreDNS was turned off.
 func optOut() *unstructured.Unstructured {
-	return systemObject("v1", "ConfigMap", "slipway-coredns-off")
+	return kube.Named("v1", "ConfigMap", metav1.NamespaceSystem, "slipway-coredns-off")
 }
 
 // PlanDNS plans the change from kube-dns to CoreDNS, or back. Both serve the kube-dns
@@ -58,7 +51,7 @@ func PlanDNS(ctx context.Context, r DNSRequest) (plan.Plan, error) {
 	}
 	live, err := r.Cluster.Client().LiveAll(ctx, []*unstructured.Unstructured{
 		systemDeployment(coreDNSName), systemDeployment(kubeDNSName), systemDeployment(kubeDNSAutoscaler),
-		systemObject("v1", "ConfigMap", kubeDNSName), optOut(),
+		kube.Named("v1", "ConfigMap", metav1.NamespaceSystem, kubeDNSName), optOut(),
 	})
 	if err != nil {
 		return plan.Plan{}, err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/suggest"
 )
 
 const (
@@ -76,7 +77,7 @@ func findFlag(cmd *cobra.Command, prefix string) (*pflag.Flag, error) {
 	})
 	switch len(matches) {
 	case 0:
-		return nil, spec.Invalidf("unknown flag --%s%s; see `%s --help`", prefix, didYouMean("--"+prefix, known), cmd.CommandPath())
+		return nil, spec.Invalidf("unknown flag --%s%s; see `%s --help`", prefix, suggest.Hint("--"+prefix, known), cmd.CommandPath())
 	case 1:
 		return cmd.Flags().Lookup(matches[0][2:]), nil
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/slipway-dev/slipway/internal/plan"
-	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // planReport is a plan as -o json shows it.
@@ -52,7 +52,7 @@ func (a *app) execute(ctx context.Context, target string, p *plan.Plan) error {
 	err := p.Run(ctx, progress.Report)
 	if partial, ok := errors.AsType[*plan.Error](err); ok && len(p.Steps) > 1 {
 		return fmt.Errorf("%w\n%s done and kept, %d not started. Run the same command again to carry on",
-			err, ui.Count(len(partial.Done), "step"), len(partial.Skipped))
+			err, words.Count(len(partial.Done), "step"), len(partial.Skipped))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/inspect"
 	"github.com/slipway-dev/slipway/internal/spec"
 	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 func (a *app) inspectorCommand() *cobra.Command {
@@ -61,11 +62,11 @@ or output. The exit code is 1 if any part could not be read.`,
 		for _, s := range bundle.Failed() {
 			a.console.Warnf("%s: %v", s.Title, s.Err)
 			result.Unread = append(result.Unread, s.Title)
-			incomplete = fmt.Errorf("%s of the bundle could not be read", ui.Count(len(result.Unread), "section"))
+			incomplete = fmt.Errorf("%s of the bundle could not be read", words.Count(len(result.Unread), "section"))
 		}
 		return cmp.Or(out.print(result, func() error {
 			if a.dryRun {
-				a.console.Printf("Would write a bundle of %s.", ui.Count(len(bundle), "section"))
+				a.console.Printf("Would write a bundle of %s.", words.Count(len(bundle), "section"))
 			} else {
 				a.console.Printf("Wrote %s.", result.File)
 			}

@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -115,7 +114,7 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 			}
 			switch {
 			case len(args) > 0:
-				return spec.Invalidf("`%s` has no command %q%s; it has %s", cmd.CommandPath(), args[0], didYouMean(args[0], names), strings.Join(names, ", "))
+				return spec.Invalidf("`%s` has no command %q%s; it has %s", cmd.CommandPath(), args[0], suggest.Hint(args[0], names), strings.Join(names, ", "))
 			case cmd.HasParent():
 				return spec.Invalidf("`%s` needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
 			}
@@ -124,13 +123,6 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 	}
 	cmd.AddCommand(children...)
 	return cmd
-}
-
-func didYouMean(word string, known []string) string {
-	if nearest := suggest.Nearest(word, known, 1); len(nearest) > 0 {
-		return fmt.Sprintf(" (did you mean %s?)", nearest[0])
-	}
-	return ""
 }
 
 // positional accepts between least and most arguments. Every command without children sets it as its Args.

@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox"
 	"github.com/slipway-dev/slipway/internal/sandbox/cloud"
 	"github.com/slipway-dev/slipway/internal/spec"
-	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 func (a *app) sandboxReserveCommand() *cobra.Command {
@@ -41,7 +41,7 @@ func (a *app) sandboxReserveCommand() *cobra.Command {
 			}
 		}
 		r.Name, r.MaintenanceInterval = args[0], strings.ToUpper(r.MaintenanceInterval)
-		what := ui.Count(r.VMs, r.MachineType+" VM")
+		what := words.Count(r.VMs, r.MachineType+" VM")
 		if a.would("reserve %s in %s as %s", what, r.Zone, r.Name) {
 			return nil
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-dev/slipway/internal/spec"
-	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
@@ -84,5 +84,5 @@ func (a *app) confirmDeletion(ctx context.Context, cluster string, doomed []work
 	if err := asking.Table(workloadTable(doomed, false)); err != nil {
 		return err
 	}
-	return a.console.Confirm(ctx, fmt.Sprintf("Delete %s from cluster %s?", ui.Count(len(doomed), "workload"), cluster))
+	return a.console.Confirm(ctx, fmt.Sprintf("Delete %s from cluster %s?", words.Count(len(doomed), "workload"), cluster))
 }

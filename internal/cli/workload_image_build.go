@@ -11,7 +11,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/image"
 	"github.com/slipway-dev/slipway/internal/spec"
-	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
@@ -100,7 +100,7 @@ func (b *imageBuild) finish(ctx context.Context, c connection, w *spec.Workload,
 	for _, use := range uses {
 		*use = b.ref.Name()
 	}
-	b.console.Infof("The image has %s (%s) from %s at %s.", ui.Count(code.Files, "file"), image.Size(code.Bytes), code.Dir, image.WorkDir)
+	b.console.Infof("The image has %s (%s) from %s at %s.", words.Count(code.Files, "file"), image.Size(code.Bytes), code.Dir, image.WorkDir)
 	if b.dryRun {
 		b.console.Infof("A dry run does not push it.")
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 const poolKind = "node pool"
@@ -267,10 +268,4 @@ func poolRisks(ctx context.Context, k *kube.Client) func(pool string) (string, b
 }
 
 // someOf lists names, up to a screenful.
-func someOf(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func someOf(names []string) string { return words.Few(names, 20) }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // Objects are removed in the order of their ranks. All but the first take other things with them.
@@ -74,7 +75,7 @@ func holds(ctx context.Context, c *kube.Client, live *unstructured.Unstructured,
 		return "", err
 	}
 	if len(held) > 1 {
-		return fmt.Sprintf("it holds %s and %s", slices.Min(held), count(len(held)-1, "other object")), nil
+		return fmt.Sprintf("it holds %s and %s", slices.Min(held), words.Count(len(held)-1, "other object")), nil
 	}
 	return "it holds " + held[0], nil
 }

@@ -152,7 +152,7 @@ charts: [{name: certs, path: certs, namespace: certs}, {name: jobs, path: jobs}]
 		t.Fatal(err)
 	}
 	set.Add(Builtin{Key: "dns", Needs: []plan.ID{"network"}, WaitNeeds: []plan.ID{"pool"}, Wants: []kube.Want{
-		kube.Default(stub("v1", "ConfigMap", "kube-system", "dns")), kube.Default(stub("apps/v1", "Deployment", "kube-system", "dns")),
+		kube.Default(kube.Named("v1", "ConfigMap", "kube-system", "dns")), kube.Default(kube.Named("apps/v1", "Deployment", "kube-system", "dns")),
 	}})
 	p, err := set.Plan(t.Context(), Request{Cluster: &kube.Handle{}, Needs: []plan.ID{"queues"}})
 	if err != nil {
@@ -199,7 +199,7 @@ func TestAChartAndAManifestCannotDefineOneObject(t *testing.T) {
 func TestInventoryHoldsFiftyThousandObjects(t *testing.T) {
 	inv := inventory{}
 	for i := range 50_000 {
-		inv.add(stub("rbac.authorization.k8s.io/v1", "RoleBinding", fmt.Sprint("team-", i%300), fmt.Sprintf("system:viewer-%08x", uint32(i)*2654435761)))
+		inv.add(kube.Named("rbac.authorization.k8s.io/v1", "RoleBinding", fmt.Sprint("team-", i%300), fmt.Sprintf("system:viewer-%08x", uint32(i)*2654435761)))
 	}
 	obj, err := inv.record("apply_manifests")
 	var record corev1.ConfigMap

@@ -20,7 +20,7 @@ func (l *loading) identities(bindings map[string]spec.ServiceAccountBinding) {
 	}
 	g := l.group(identitiesKey)
 	for _, name := range slices.Sorted(maps.Keys(bindings)) {
-		account := stub("v1", "ServiceAccount", bindings[name].Namespace, name)
+		account := kube.Named("v1", "ServiceAccount", bindings[name].Namespace, name)
 		account.SetAnnotations(map[string]string{"iam.gke.io/gcp-service-account": bindings[name].GCPServiceAccountEmail})
 		g.items = append(g.items, item{Want: kube.Stated(account), path: identitiesKey + "." + name})
 	}

@@ -43,7 +43,7 @@ func (inv inventory) add(obj *unstructured.Unstructured) {
 	inv[kube.Key(obj)] = entry{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName()}
 }
 
-func (e entry) object() *unstructured.Unstructured { return stub(e[0], e[1], e[2], e[3]) }
+func (e entry) object() *unstructured.Unstructured { return kube.Named(e[0], e[1], e[2], e[3]) }
 
 // record returns the ConfigMap that holds the inventory.
 func (inv inventory) record(key string) (*unstructured.Unstructured, error) {

@@ -3,7 +3,6 @@ package deploy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/plan"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // guestManager applies manifests to objects that something else made. Under slipway's usual
@@ -265,7 +265,7 @@ func (g *groupPlan) apply(ctx context.Context, c *kube.Client, deltas kube.Delta
 	if err := remove(ctx, c, replaced); err != nil {
 		return err
 	}
-	plan.Waitf(ctx, "%s", count(len(wants), "object"))
+	plan.Waitf(ctx, "%s", words.Count(len(wants), "object"))
 	return c.Apply(ctx, wants)
 }
 
@@ -284,11 +284,4 @@ func (g *groupPlan) await(ctx context.Context, c *kube.Client) error {
 	}
 	all.Wait()
 	return errors.Join(errs...)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

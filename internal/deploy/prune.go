@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 const (
@@ -196,7 +197,7 @@ func (r *removal) change() plan.Change {
 		running += status.GetIntField(r.live.Object, field, 0)
 	}
 	if running > 0 {
-		risks = append(risks, "this stops "+count(running, "running pod"))
+		risks = append(risks, "this stops "+words.Count(running, "running pod"))
 	}
 	if r.named && guarded(r.live) {
 		risks = append(risks, "whatever it holds is deleted with it")

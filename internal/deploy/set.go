@@ -153,16 +153,10 @@ func (it item) problemf(ps *spec.Problems, format string, args ...any) {
 
 func title(obj *unstructured.Unstructured) string { return obj.GetKind() + " " + kube.Name(obj) }
 
-// stub is an object with nothing but its identity.
-func stub(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
-	obj := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
-	obj.SetNamespace(namespace)
-	obj.SetName(name)
-	return obj
-}
-
 func stubOf(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	return stub(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName())
+	return kube.Named(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName())
 }
 
-func namespaceNamed(name string) *unstructured.Unstructured { return stub("v1", "Namespace", "", name) }
+func namespaceNamed(name string) *unstructured.Unstructured {
+	return kube.Named("v1", "Namespace", "", name)
+}

@@ -5,7 +5,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // Code names a cause for scripts. The wording around it may change; a code does not.
@@ -124,21 +125,8 @@ func (s *Snapshot) since(t time.Time) string { return age(s.Now.Sub(t)) }
 
 func age(d time.Duration) string { return duration.HumanDuration(max(d, 0)) }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // few writes the first few items, in the order given.
-func few(items []string) string {
-	const most = 5
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return cmp.Or(strings.Join(items, ", "), "none")
-}
+func few(items []string) string { return words.Few(items, 5) }
 
 // Holds returns the condition of a type if it is true.
 func Holds(conditions []metav1.Condition, kind string) *metav1.Condition {

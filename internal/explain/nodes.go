@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // The codes of pods that find no node.
@@ -82,15 +83,15 @@ func (s *Snapshot) amongNodes(pod *corev1.Pod) *Explanation {
 		return s.unselected(pod)
 	case len(unhealthy) > 0 && particular:
 		return because(NodesUnhealthy, "It was admitted, but nodes that it needs are unhealthy").
-			note("%d of %s cannot take pods: %s", len(unhealthy), count(matching, "matching node"), few(unhealthy)).
+			note("%d of %s cannot take pods: %s", len(unhealthy), words.Count(matching, "matching node"), few(unhealthy)).
 			fix("Wait for GKE to repair a node that is not ready; `kubectl uncordon NODE` frees a cordoned one")
 	case len(tainted) > 0 && particular:
 		return because(NodesTainted, "It was admitted, but its pods do not tolerate a taint on their nodes").
-			note("%d of %s repel them, with %s", len(tainted), count(matching, "matching node"), few(slices.Compact(slices.Sorted(slices.Values(tainted))))).
+			note("%d of %s repel them, with %s", len(tainted), words.Count(matching, "matching node"), few(slices.Compact(slices.Sorted(slices.Values(tainted))))).
 			fix("Submit it again with the toleration in a --patch, or remove the taint with `kubectl taint nodes NODE KEY-`")
 	case len(free) == 0:
 		return because(NodesMissing, "It was admitted, but the cluster has too few nodes for it").
-			note("Each of its %s has one of its pods already", count(matching, "matching node")).fix(seePools)
+			note("Each of its %s has one of its pods already", words.Count(matching, "matching node")).fix(seePools)
 	}
 	return tooSmallOrFull(pod, free)
 }
@@ -120,7 +121,7 @@ func (s *Snapshot) unselected(pod *corev1.Pod) *Explanation {
 				n++
 			}
 		}
-		if e.note("%d of %s have %s=%s", n, count(len(s.Nodes), "node"), key, pod.Spec.NodeSelector[key]); n == 0 && slices.Contains(kinds, key) {
+		if e.note("%d of %s have %s=%s", n, words.Count(len(s.Nodes), "node"), key, pod.Spec.NodeSelector[key]); n == 0 && slices.Contains(kinds, key) {
 			evidence := e.Evidence
 			e = because(NodesMissing, "It was admitted, but the cluster has no node of its kind").fix(seePools)
 			e.Evidence = evidence
@@ -142,6 +143,6 @@ func tooSmallOrFull(pod *corev1.Pod, free []*corev1.Node) *Explanation {
 	if !mentions(schedulerMessage(pod), "Insufficient", "Too many pods", "free ports", "anti-affinity") {
 		return because(Unschedulable, "It was admitted, but no node takes its pods").fix("Change what the scheduler names, and submit it again")
 	}
-	return because(NodesFull, "It was admitted, but other pods fill the nodes that it needs").note("It could use %s", count(len(free), "more node")).
+	return because(NodesFull, "It was admitted, but other pods fill the nodes that it needs").note("It could use %s", words.Count(len(free), "more node")).
 		fix("Wait for them to end, or find those that bypass the queue with `kubectl get pods -A --field-selector spec.nodeName=%s`", free[0].Name)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // The codes of a job that has been let run.
@@ -58,7 +59,7 @@ func (s *Snapshot) affected(e *Explanation, n int) *Explanation {
 
 func (s *Snapshot) restarted(e *Explanation) *Explanation {
 	if s.Job.Restarts > 0 {
-		e.note("It has restarted %s", count(s.Job.Restarts, "time"))
+		e.note("It has restarted %s", words.Count(s.Job.Restarts, "time"))
 	}
 	return e
 }
@@ -161,7 +162,7 @@ func (s *Snapshot) refused() *Explanation {
 		e = because(WebhookDown, "Its pods cannot be made, because a webhook does not answer").
 			fix("Repair the Service that the message names, or remove the webhook if its owner has gone: `kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations`")
 	}
-	return e.note("It needs %s, and has %d", count(s.Job.Pods, "pod"), len(s.Workers)).quote("Kubernetes", message)
+	return e.note("It needs %s, and has %d", words.Count(s.Job.Pods, "pod"), len(s.Workers)).quote("Kubernetes", message)
 }
 
 // starting gives way to Unknown once a start has taken longer than any should.
@@ -183,6 +184,6 @@ func (s *Snapshot) starting() *Explanation {
 		e = because(Unknown, "Its pods are still not ready after %s, and slipway does not know why", s.since(began)).
 			fix("See `kubectl describe pods -n %s`", s.Job.Namespace)
 	}
-	e.note("It needs %s, and has %d made and %d ready", count(s.Job.Pods, "pod"), len(s.Workers), ready)
+	e.note("It needs %s, and has %d made and %d ready", words.Count(s.Job.Pods, "pod"), len(s.Workers), ready)
 	return s.restarted(e.quote("The last event", s.lastEvent("", "Pulling", "Unhealthy", "FailedCreatePodSandBox")))
 }

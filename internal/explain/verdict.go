@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // Outcome is what becomes of a job when it is submitted.
@@ -51,10 +53,10 @@ func Predict(n Newcomer, q *Queues, peers Peers) Verdict {
 	}
 	holding := slices.DeleteFunc(slices.Clone(peers.All), func(w *Workload) bool { return !w.holdsQuota() })
 	flavors := n.fit(q, usageOf(holding), true)
-	waits := Verdict{Outcome: Waits, Ahead: ahead, Text: "It waits for quota, behind " + count(ahead, "other waiting job") + "."}
+	waits := Verdict{Outcome: Waits, Ahead: ahead, Text: "It waits for quota, behind " + words.Count(ahead, "other waiting job") + "."}
 	switch {
 	case untried > 0 && flavors != nil:
-		waits.Text = "It waits its turn, behind " + count(ahead, "job") + " that Kueue considers first."
+		waits.Text = "It waits its turn, behind " + words.Count(ahead, "job") + " that Kueue considers first."
 		return waits
 	case untried > 0:
 		return waits

@@ -50,6 +50,14 @@ func Object(typed any) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: content}
 }
 
+// Named is an object with only its identity, which is enough to read or delete it.
+func Named(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
+	obj.SetNamespace(namespace)
+	obj.SetName(name)
+	return obj
+}
+
 func dropNulls(v any) {
 	switch v := v.(type) {
 	case map[string]any:

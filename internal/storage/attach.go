@@ -133,7 +133,7 @@ func (e *entry) place(ctx context.Context) error {
 		if name == metav1.NamespaceDefault || slices.Contains(e.Coming, name) {
 			continue
 		}
-		lives, err := e.Cluster.Client().LiveAll(ctx, []*unstructured.Unstructured{stub("Namespace", "", name)})
+		lives, err := e.Cluster.Client().LiveAll(ctx, []*unstructured.Unstructured{kube.Named("v1", "Namespace", "", name)})
 		if err != nil {
 			return err
 		}
@@ -153,10 +153,4 @@ func (e *entry) place(ctx context.Context) error {
 
 func shared(modes []corev1.PersistentVolumeAccessMode) bool {
 	return slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)
-}
-
-func stub(kind, namespace, name string) *unstructured.Unstructured {
-	return kube.Object(&metav1.PartialObjectMetadata{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-	})
 }

@@ -21,7 +21,7 @@ func (e *entry) planVolumes(ctx context.Context) error {
 		if err := e.planVolume(ctx, namespace); err != nil {
 			return err
 		}
-		wants = append(wants, kube.Default(stub("ServiceAccount", namespace, Account)))
+		wants = append(wants, kube.Default(kube.Named("v1", "ServiceAccount", namespace, Account)))
 	}
 	deltas, err := e.Cluster.Client().Diff(ctx, wants)
 	if len(deltas) > 0 {

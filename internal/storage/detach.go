@@ -119,7 +119,7 @@ func (p *planner) detach(ctx context.Context, r *Record, only, risk string) erro
 	if only == "" {
 		// xpk makes a class for each Filestore volume.
 		if v != nil && r.Spec.Type == spec.Filestore && v.Spec.StorageClassName == r.Name+"-sc" {
-			class := stub("StorageClass", "", v.Spec.StorageClassName)
+			class := kube.Named("v1", "StorageClass", "", v.Spec.StorageClassName)
 			class.SetAPIVersion("storage.k8s.io/v1")
 			last = append(last, class)
 		}
@@ -146,10 +146,10 @@ func (p *planner) detach(ctx context.Context, r *Record, only, risk string) erro
 
 func (a attachment) objects() (objs []*unstructured.Unstructured) {
 	if a.claim != nil {
-		objs = append(objs, stub("PersistentVolumeClaim", a.claim.Namespace, a.claim.Name))
+		objs = append(objs, kube.Named("v1", "PersistentVolumeClaim", a.claim.Namespace, a.claim.Name))
 	}
 	if a.volume != nil {
-		objs = append(objs, stub("PersistentVolume", "", a.volume.Name))
+		objs = append(objs, kube.Named("v1", "PersistentVolume", "", a.volume.Name))
 	}
 	return objs
 }
@@ -162,7 +162,7 @@ func (a attachment) remove(ctx context.Context, k *kube.Client, wait bool) error
 		if name == "" {
 			continue
 		}
-		err := k.Edit(ctx, stub("PersistentVolume", "", name), func(live *unstructured.Unstructured) (bool, error) {
+		err := k.Edit(ctx, kube.Named("v1", "PersistentVolume", "", name), func(live *unstructured.Unstructured) (bool, error) {
 			const field, retain = "persistentVolumeReclaimPolicy", string(corev1.PersistentVolumeReclaimRetain)
 			policy, _, _ := unstructured.NestedString(live.Object, "spec", field)
 			return policy != retain, unstructured.SetNestedField(live.Object, retain, "spec", field)

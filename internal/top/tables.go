@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/queuesync"
 	"github.com/slipway-dev/slipway/internal/ui"
+	"github.com/slipway-dev/slipway/internal/words"
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
@@ -71,7 +72,7 @@ func (s *Snapshot) typeTable(width int) []string {
 		if sum.Slice {
 			unit = "slice"
 		}
-		table.Row(shorten(name, width/3), ui.Count(sum.total(), unit), sum.Busy, sum.Free, sum.Unhealthy)
+		table.Row(shorten(name, width/3), words.Count(sum.total(), unit), sum.Busy, sum.Free, sum.Unhealthy)
 		tallies = append(tallies, sum.Tally)
 	}
 	return withBars(linesOf(table), tallies, width)

@@ -113,11 +113,3 @@ func (c *Console) paint(stream io.Writer, colour ansi.BasicColor, s string) stri
 	}
 	return ansi.NewStyle().ForegroundColor(colour).Styled(s)
 }
-
-// Count writes a number with its noun: "1 pool", "3 pools".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

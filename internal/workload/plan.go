@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // Submission is a job that is ready to be sent.
@@ -216,10 +217,5 @@ func names[T any, P explain.Named[T]](objects []T) []string {
 
 // list writes the first few of the distinct items for a message.
 func list(items []string) string {
-	const most = 10
-	items = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(items))), func(s string) bool { return s == "" })
-	if len(items) > most {
-		items = append(items[:most], fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return cmp.Or(strings.Join(items, ", "), "none")
+	return words.Few(slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(items))), func(s string) bool { return s == "" }), 10)
 }
