@@ -27,12 +27,8 @@ type controlPlane struct {
 	versions *container.ServerConfig
 }
 
-// observeControlPlane reads nothing if cloud is nil, and then finds nothing.
 func observeControlPlane(ctx context.Context, cloud *gcp.Client, c *spec.Cluster) (controlPlane, error) {
 	cp := controlPlane{cloud: cloud, ref: gcp.Ref{Project: c.Project, Location: spec.Region(c.Zone), Name: c.Name}}
-	if cloud == nil {
-		return cp, nil
-	}
 	var versionsErr error
 	var reads errgroup.Group
 	if c.Zone != "" {
@@ -99,12 +95,9 @@ func (cp controlPlane) plan(c *spec.Cluster, k *kube.Handle) (plan.Plan, host, e
 		return p, host{}, ps
 	}
 	stated := apijson.Merge(scaling, statedBy(settingsOf(c)))
-	release := release{version: c.GKEVersion}
-	if cp.versions != nil {
-		var err error
-		if release, err = pickRelease(cp.versions, c.GKEVersion, channelOf(stated)); err != nil {
-			return p, host{}, err
-		}
+	release, err := pickRelease(cp.versions, c.GKEVersion, channelOf(stated))
+	if err != nil {
+		return p, host{}, err
 	}
 	want := clusterRequest(c, release, stated)
 	step := cp.step("Create cluster "+c.Name, k, func(ctx context.Context) error { return cp.cloud.CreateCluster(ctx, cp.ref, want) })

@@ -36,7 +36,7 @@ func readPools(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster) ([]nod
 // completePool adds what only Compute Engine knows: the size of a pool that can be
 // resized, and the topology of a slice that names only its policy.
 func completePool(ctx context.Context, cloud *gcp.Client, ref gcp.Ref, live *container.NodePool) (nodePool, error) {
-	size := int(live.InitialNodeCount) * len(live.Locations)
+	size := gcp.ReadPool(live).Nodes
 	p := readPool(live, size, "")
 	topology := ""
 	if p.policy != "" && live.PlacementPolicy.TpuTopology == "" && p.shape.Kind != catalog.GPU {

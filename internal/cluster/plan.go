@@ -24,8 +24,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
-// Env is how planning reaches the world. With neither Cloud nor Kube it reads
-// nothing, and plans as if nothing existed.
+// Env is how planning reaches the world.
 type Env struct {
 	Cloud *gcp.Client
 	// Kube takes Cloud's place for a cluster that is known only by a kubeconfig context.
@@ -100,12 +99,9 @@ func readSources(ctx context.Context, loader *manifest.Loader, c *spec.Cluster) 
 	return s, errors.Join(queueErr, err)
 }
 
-// Plan observes and compares; it changes nothing. Whatever is wrong with the spec
-// or the files that it names is found here, and is reported as spec.Problems.
+// Plan observes and compares; it changes nothing. The spec must have passed Check. What is wrong
+// with the files that it names, or shows only beside what exists, is reported as spec.Problems.
 func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
-	if err := Check(c, env.Kube != nil).Err(); err != nil {
-		return nil, err
-	}
 	if env.Kube == nil {
 		c = c.WithDrivers()
 	}
@@ -186,10 +182,9 @@ func (p *planner) planGKE(ctx context.Context) error {
 	p.Merge(steps)
 	p.fleet.limits = host.limits
 
-	// The controllers' size needs only a count of nodes, and the user's queue can then change what kind of pools they are in.
 	w := cp.wishes(c, host)
-	changes, problems := matchPools(c, live, w)
-	if err := cmp.Or(keepsPools(c, changes), problems.Err(), checkPathways(c, changes.result())); err != nil {
+	changes, err := choosePools(c, live, w)
+	if err != nil {
 		return err
 	}
 	controllers, err := p.planControllers(ctx, jobNodes(c.Name, changes.result()))
@@ -200,20 +195,23 @@ func (p *planner) planGKE(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if queues != nil {
+	// Queues are read in the version of Kueue that is planned, for a count of nodes. A few of them ask for other kinds of pools.
+	if queues != nil && (queues.TopologyAware() || queues.WantsProvisioning()) {
 		w.dense, w.queued = queues.TopologyAware(), queues.WantsProvisioning()
-		if changes, problems = matchPools(c, live, w); len(problems) > 0 {
-			return problems
+		if changes, err = choosePools(c, live, w); err != nil {
+			return err
 		}
-	}
-	if err := keepsPools(c, changes); err != nil {
-		return err
 	}
 	p.noteOtherZones(changes.keep)
 	if err := p.planPools(ctx, host, changes); err != nil {
 		return err
 	}
 	return p.planInside(ctx, controllers, queues, p.fleet.quota(c.Name, p.planned), func() []queue.Pool { return p.fleet.quota(c.Name, p.fleet.list()) })
+}
+
+func choosePools(c *spec.Cluster, live []nodePool, w wishes) (poolChanges, error) {
+	changes, problems := matchPools(c, live, w)
+	return changes, cmp.Or(keepsPools(c, changes), problems.Err(), checkPathways(c, changes.result()))
 }
 
 // noteOtherZones says where the machines are, if that is not the spec's zone. It is no mistake, since a zone also just locates the cluster.
@@ -238,13 +236,11 @@ func jobNodes(cluster string, pools []nodePool) (n int) {
 }
 
 func (p *planner) planPools(ctx context.Context, h host, changes poolChanges) error {
-	if p.Cloud != nil {
-		notes, err := consultReservations(ctx, p.Cloud, p.Ref.Project, &changes)
-		if err != nil {
-			return err
-		}
-		p.Merge(notes)
+	notes, err := consultReservations(ctx, p.Cloud, p.Ref.Project, &changes)
+	if err != nil {
+		return err
 	}
+	p.Merge(notes)
 	steps, err := poolSteps{cloud: p.Cloud, ref: p.Ref, host: h, fleet: p.fleet, risk: poolRisks(ctx, p.kube.Client())}.plan(ctx, changes)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"path"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -65,44 +65,36 @@ type nodePool struct {
 // readPool describes a live pool. size is its node count, and topology is that of its policy, if it has one.
 func readPool(live *container.NodePool, size int, topology string) nodePool {
 	config := cmp.Or(live.Config, &container.NodeConfig{})
-	placement := cmp.Or(live.PlacementPolicy, &container.PlacementPolicy{})
+	read := gcp.ReadPool(live)
 	p := nodePool{
-		name:        live.Name,
+		name:        read.Name,
 		group:       config.ResourceLabels[labelGroup],
-		machineType: config.MachineType,
+		machineType: read.MachineType,
 		zone:        strings.Join(live.Locations, ","),
 		nodes:       size,
-		capacity:    spec.OnDemand,
-		queued:      live.QueuedProvisioning != nil && live.QueuedProvisioning.Enabled,
+		autoscales:  read.Autoscales,
+		capacity:    read.Capacity,
+		reservation: read.Reservation,
+		queued:      read.Queued,
 		maintenance: asNeeded,
-		compact:     placement.Type == "COMPACT",
+		policy:      read.Policy,
+		compact:     live.PlacementPolicy != nil && live.PlacementPolicy.Type == "COMPACT",
 		dense:       config.ResourceLabels[labelDense] == "true",
 		live:        live,
-	}
-	if placement.PolicyName != "" {
-		p.policy = path.Base(placement.PolicyName)
 	}
 	if n := live.NetworkConfig; n != nil && n.AcceleratorNetworkProfile == "" {
 		for _, extra := range n.AdditionalNodeNetworkConfigs {
 			p.networks, p.ownNetworks = append(p.networks, spec.Attachment{Network: extra.Network, Subnetwork: extra.Subnetwork}), true
 		}
 	}
-	if a := live.Autoscaling; a != nil && a.Enabled {
-		p.autoscales, p.nodes = true, int(cmp.Or(a.TotalMaxNodeCount, a.MaxNodeCount*int64(len(live.Locations))))
+	if p.autoscales {
+		p.nodes = read.Nodes
 	}
 	if m := config.HostMaintenancePolicy; m != nil && m.MaintenanceInterval == periodic {
 		p.maintenance = m.MaintenanceInterval
 	}
-	switch r := config.ReservationAffinity; {
-	case config.FlexStart || p.queued:
-		p.capacity = spec.Flex
-	case config.Spot || config.Preemptible:
-		p.capacity = spec.Spot
-	case r != nil && r.ConsumeReservationType == "SPECIFIC_RESERVATION" && len(r.Values) > 0:
-		p.capacity, p.reservation = spec.Reserved, r.Values[0]
-	}
 	if p.name != systemPool && p.name != queue.PathwaysPool {
-		p.shape, _ = catalog.Identify(p.machineType, cmp.Or(placement.TpuTopology, topology), p.nodes)
+		p.shape, _ = catalog.Identify(p.machineType, cmp.Or(read.Topology, topology), p.nodes)
 		if p.shape.Kind == "" && p.group != "" {
 			p.shape, _ = catalog.Parse(p.machineType + "-" + strconv.Itoa(p.nodes))
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -46,15 +45,7 @@ type Snapshot struct {
 }
 
 // Pool is a live node pool.
-type Pool struct {
-	Name, MachineType string
-	// Topology is empty for a pool that has none, or takes it from its Policy.
-	Topology, Policy string
-	// Nodes is the most that the pool can have, or 0 where that is not known.
-	Nodes       int
-	Capacity    spec.Capacity
-	Reservation string
-}
+type Pool gcp.Pool
 
 // Observe reads, all at once, what Plan needs. The cluster is nil where only Kubernetes is at hand.
 func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.Workload) (*Snapshot, error) {
@@ -154,29 +145,9 @@ func livePools(cluster *gcp.Cluster) []Pool {
 	}
 	pools := []Pool{}
 	for _, live := range cluster.NodePools {
-		if live.Config == nil || live.Status == "ERROR" {
-			continue
+		if live.Status != "ERROR" {
+			pools = append(pools, Pool(gcp.ReadPool(live)))
 		}
-		p := Pool{Name: live.Name, MachineType: live.Config.MachineType, Capacity: spec.OnDemand}
-		if placement := live.PlacementPolicy; placement != nil {
-			p.Topology = placement.TpuTopology
-			if placement.PolicyName != "" {
-				// A multi-host slice cannot be resized, so its first size is its size.
-				p.Policy, p.Nodes = path.Base(placement.PolicyName), int(live.InitialNodeCount)
-			}
-			if scaling := live.Autoscaling; p.Policy != "" && scaling != nil && scaling.Enabled {
-				p.Nodes = int(max(scaling.MaxNodeCount, scaling.TotalMaxNodeCount))
-			}
-		}
-		switch affinity := live.Config.ReservationAffinity; {
-		case live.Config.Spot:
-			p.Capacity = spec.Spot
-		case live.Config.FlexStart:
-			p.Capacity = spec.Flex
-		case affinity != nil && len(affinity.Values) > 0:
-			p.Capacity, p.Reservation = spec.Reserved, reservationName(affinity.Values[0])
-		}
-		pools = append(pools, p)
 	}
 	return pools
 }
@@ -198,9 +169,9 @@ func (p Pool) holds(shape catalog.Shape) bool {
 // offers reports whether the pool was bought as the job asks. A reservation's machines count as on-demand ones.
 func (p Pool) offers(w *spec.Workload) bool {
 	if w.Capacity == spec.Reserved {
-		return p.Reservation == reservationName(w.Reservation)
+		return reservationName(p.Reservation) == reservationName(w.Reservation)
 	}
-	return w.Capacity == "" || w.Capacity == p.Capacity || w.Capacity == spec.OnDemand && p.Capacity == spec.Reserved
+	return w.Capacity == "" || w.Capacity == p.Capacity && p.Forerunner == "" || w.Capacity == spec.OnDemand && p.Capacity == spec.Reserved
 }
 
 func (p Pool) String() string {
@@ -211,7 +182,7 @@ func (p Pool) String() string {
 		kind = shape.Name
 	}
 	if p.Capacity == spec.Reserved {
-		return fmt.Sprintf("%s (reservation %s)", kind, p.Reservation)
+		return fmt.Sprintf("%s (reservation %s)", kind, reservationName(p.Reservation))
 	}
-	return fmt.Sprintf("%s (%s)", kind, p.Capacity)
+	return fmt.Sprintf("%s (%s)", kind, cmp.Or(p.Forerunner, string(p.Capacity)))
 }
