@@ -9,6 +9,7 @@ require (
 	github.com/charmbracelet/x/ansi v0.12.2
 	github.com/creack/pty v1.1.18
 	github.com/fluxcd/cli-utils v1.2.2
+	github.com/go-json-experiment/json v1.27.2
 	github.com/go-logr/logr v1.4.4
 	github.com/gofrs/flock v0.13.0
 	github.com/google/go-cmp v0.7.0

@@ -108,7 +108,7 @@ func (ic ImageCache) await(ctx context.Context, c *kube.Client, run string, node
 	const limit = 30 * time.Minute
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("some nodes did not have it after %s", limit))
 	defer cancel()
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespace: c.Namespace, Labels: labels.Set{cacheLabel: ic.Key}.String()}
+	q := kube.Core("pods", c.Namespace).Labelled(labels.Set{cacheLabel: ic.Key}.String())
 	return kube.Watch(ctx, c, q, func(pods []*corev1.Pod) (bool, error) {
 		pulled := map[string]bool{}
 		for _, pod := range pods {

@@ -143,10 +143,7 @@ func jobsOf(c *kube.Client) kube.Query {
 }
 
 func podsOf(job *batchv1.Job) kube.Query {
-	return kube.Query{
-		Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespace: job.Namespace,
-		Labels: labels.Set{batchv1.ControllerUidLabel: string(job.UID)}.String(),
-	}
+	return kube.Core("pods", job.Namespace).Labelled(labels.Set{batchv1.ControllerUidLabel: string(job.UID)}.String())
 }
 
 func listPods(ctx context.Context, c *kube.Client, job *batchv1.Job) (pods []*corev1.Pod, err error) {

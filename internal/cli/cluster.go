@@ -58,8 +58,10 @@ func (a *app) converge(ctx context.Context, c convergence) (*cluster.Planned, er
 	var err error
 	if c.context != "" {
 		env.Kube, err = a.contextClient(c.context)
-	} else {
-		env.Cloud, err = gcp.New(ctx, a.env)
+	} else if env.Cloud, err = gcp.New(ctx, a.env); err == nil {
+		endpoints := a.endpoints()
+		endpoints.ReadOnly = endpoints.ReadOnly || c.planOnly
+		env.Cloud.Approach(ctx, gcp.Ref{Project: c.spec.Project, Location: c.spec.Zone, Name: c.spec.Name}, endpoints)
 	}
 	if err != nil {
 		return nil, err

@@ -99,7 +99,11 @@ type connection struct {
 }
 
 // find looks the cluster up in the cloud, and leaves kube nil.
-func (t *target) find(ctx context.Context) (c connection, err error) {
+func (t *target) find(ctx context.Context) (connection, error) {
+	return t.lookUp(ctx, gcp.EndpointCache{})
+}
+
+func (t *target) lookUp(ctx context.Context, endpoints gcp.EndpointCache) (c connection, err error) {
 	ref, err := t.ref()
 	if err != nil {
 		return c, err
@@ -107,6 +111,7 @@ func (t *target) find(ctx context.Context) (c connection, err error) {
 	if c.cloud, err = gcp.New(ctx, t.app.env); err != nil {
 		return c, err
 	}
+	c.cloud.Approach(ctx, ref, endpoints)
 	c.cluster, err = c.cloud.FindCluster(ctx, ref)
 	return c, err
 }
@@ -118,7 +123,7 @@ func (t *target) connect(ctx context.Context) (c connection, err error) {
 	}
 	if t.context != "" {
 		c.kube, err = t.app.contextClient(t.context)
-	} else if c, err = t.find(ctx); err == nil {
+	} else if c, err = t.lookUp(ctx, t.app.endpoints()); err == nil {
 		c.kube, err = c.cloud.Kubernetes(c.cluster)
 	}
 	if err == nil && t.namespace != "" {
@@ -145,6 +150,14 @@ func (a *app) contextClient(name string) (*kube.Client, error) {
 		return nil, spec.Invalidf("context %s is not a cluster of this sandbox; leave out --sandbox to use it", name)
 	}
 	return client, err
+}
+
+// endpoints is where clusters' addresses are remembered.
+func (a *app) endpoints() gcp.EndpointCache {
+	if cache := a.env.Cache(); cache != "" {
+		return gcp.EndpointCache{Dir: filepath.Join(cache, "endpoints"), ReadOnly: a.dryRun}
+	}
+	return gcp.EndpointCache{}
 }
 
 // loader reads manifests. A dry run leaves even the cache alone.

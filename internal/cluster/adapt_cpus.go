@@ -35,7 +35,7 @@ func recallAdopted(ctx context.Context, k *kube.Client, cluster string, pools []
 	if k == nil || !slices.ContainsFunc(pools, func(p nodePool) bool { _, ok := p.spareShape(cluster); return ok }) {
 		return nil, nil
 	}
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: metav1.NamespaceSystem}
+	q := kube.Core("configmaps", metav1.NamespaceSystem)
 	held, err := kube.Get[corev1.ConfigMap](ctx, k, q, adoptedName)
 	if held == nil {
 		return nil, err

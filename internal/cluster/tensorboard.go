@@ -34,7 +34,7 @@ func RecordedTensorBoard(ctx context.Context, k *kube.Client, cluster string) (b
 	if k == nil {
 		return b, nil
 	}
-	query := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: metav1.NamespaceDefault}
+	query := kube.Core("configmaps", metav1.NamespaceDefault)
 	m, err := kube.Get[corev1.ConfigMap](ctx, k, query, metadataName(cluster))
 	// Any of xpk's keys may be absent, and with no region a name leads nowhere.
 	if m == nil || err != nil || m.Data["tensorboard_region"] == "" {

@@ -104,6 +104,6 @@ func parseInventory(record *corev1.ConfigMap) (inventory, error) {
 // readInventories returns the records of a cluster by key.
 func readInventories(ctx context.Context, c *kube.Client) (map[string]*corev1.ConfigMap, error) {
 	records := map[string]*corev1.ConfigMap{}
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: metav1.NamespaceSystem, Labels: inventoryLabel}
+	q := kube.Core("configmaps", metav1.NamespaceSystem).Labelled(inventoryLabel)
 	return records, kube.Each(ctx, c, q, func(record *corev1.ConfigMap) { records[record.Labels[inventoryLabel]] = record })
 }

@@ -46,7 +46,7 @@ func criticalQuota(namespace, name string) *unstructured.Unstructured {
 func readScaffolds(ctx context.Context, c *kube.Client) ([]*unstructured.Unstructured, error) {
 	var objs []*unstructured.Unstructured
 	for _, kind := range []string{"Namespace", "ResourceQuota"} {
-		q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s"), Labels: keyMark, MetadataOnly: true}
+		q := kube.Core(strings.ToLower(kind)+"s", "").Labelled(keyMark).Metadata()
 		err := kube.Each(ctx, c, q, func(found *metav1.PartialObjectMetadata) {
 			found.APIVersion, found.Kind = "v1", kind
 			objs = append(objs, kube.Object(found))

@@ -30,6 +30,7 @@ type Client struct {
 	getenv   func(string) string
 	static   bool
 	ops      operationCache
+	shortcut *shortcut
 }
 
 // requestTimeout is longer than any call takes; Compute's wait returns within two minutes.

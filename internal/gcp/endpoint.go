@@ -13,9 +13,9 @@ import (
 
 // Endpoint is where a cluster's Kubernetes API answers.
 type Endpoint struct {
-	URL string
+	URL string `json:"url"`
 	// CA is the PEM certificate to trust. It is empty for the DNS endpoint, which has a public one.
-	CA []byte
+	CA []byte `json:"ca,omitempty"`
 }
 
 // KubernetesEndpoint prefers the IP address, which needs no extra permission. Where that is
@@ -51,7 +51,14 @@ func (c *Client) Kubernetes(cluster *Cluster) (*kube.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if client := c.shortcut.confirm(cluster.Ref, endpoint); client != nil {
+		return client, nil
+	}
+	return c.kubernetesAt(cluster.Name, endpoint)
+}
+
+func (c *Client) kubernetesAt(name string, endpoint Endpoint) (*kube.Client, error) {
 	config := &rest.Config{Host: endpoint.URL, TLSClientConfig: rest.TLSClientConfig{CAData: endpoint.CA}}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &oauth2.Transport{Source: c.tokens, Base: next} })
-	return kube.New(cluster.Name, config)
+	return kube.New(name, config)
 }

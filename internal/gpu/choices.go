@@ -24,7 +24,7 @@ func switches(a *spec.GPUAddons) map[string]**bool {
 
 // Choices returns the switches that have been set on a cluster.
 func Choices(ctx context.Context, c *kube.Client) (a spec.GPUAddons, err error) {
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: metav1.NamespaceSystem}
+	q := kube.Core("configmaps", metav1.NamespaceSystem)
 	held, err := kube.Get[corev1.ConfigMap](ctx, c, q, choicesName)
 	if held != nil {
 		for key, value := range switches(&a) {

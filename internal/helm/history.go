@@ -10,7 +10,6 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -59,7 +58,7 @@ func List(ctx context.Context, c *kube.Client, label string) ([]Revision, error)
 // revisions reads only the labels of Helm's Secrets. Each release's newest comes first.
 func revisions(ctx context.Context, c *kube.Client, namespace, selector string) ([]Revision, error) {
 	var all []Revision
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace, Labels: "owner=helm," + selector, MetadataOnly: true}
+	q := kube.Core("secrets", namespace).Labelled("owner=helm," + selector).Metadata()
 	err := kube.Each(ctx, c, q, func(s *metav1.PartialObjectMetadata) {
 		if number, err := strconv.Atoi(s.Labels["version"]); err == nil {
 			all = append(all, Revision{Ref: Ref{s.Namespace, s.Labels["name"]}, Number: number, Status: s.Labels["status"], Labels: s.Labels})

@@ -4,6 +4,7 @@ package kube
 
 import (
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 	"k8s.io/klog/v2"
 
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -37,7 +39,8 @@ type Client struct {
 	// Config is for libraries that make their own clients.
 	Config *rest.Config
 
-	kinds kindCache
+	kinds      kindCache
+	connection *connection
 }
 
 // client-go logs retries and broken watches to standard error; we report what matters ourselves.
@@ -51,7 +54,12 @@ func New(name string, config *rest.Config) (*Client, error) {
 	config.UserAgent = Manager
 	config.WarningHandler = rest.NoWarnings{}
 	c := &Client{Name: name, Namespace: "default", Config: config}
-	http, err := rest.HTTPClientFor(config)
+	own := rest.CopyConfig(config)
+	own.WrapTransport = transport.Wrappers(func(bare http.RoundTripper) http.RoundTripper {
+		c.connection = &connection{bare: bare, settled: make(chan struct{})}
+		return c.connection
+	}, config.WrapTransport)
+	http, err := rest.HTTPClientFor(own)
 	if err == nil {
 		c.Core, err = kubernetes.NewForConfigAndClient(config, http)
 	}

@@ -111,10 +111,9 @@ func (c *Client) Weigh(ctx context.Context, h Holdup) (Holdup, error) {
 
 // lastEvent returns the message of an object's latest event that has a field at a value.
 func (c *Client) lastEvent(ctx context.Context, namespace string, uid types.UID, field, value string) (string, error) {
-	events, err := List[corev1.Event](ctx, c, Query{
-		Resource: corev1.SchemeGroupVersion.WithResource("events"), Namespace: namespace,
-		Fields: fields.Set{"involvedObject.uid": string(uid), field: value}.String(),
-	})
+	q := Core("events", namespace)
+	q.Fields = fields.Set{"involvedObject.uid": string(uid), field: value}.String()
+	events, err := List[corev1.Event](ctx, c, q)
 	if len(events) == 0 {
 		return "", err
 	}

@@ -27,6 +27,9 @@ func (c *Client) Locate(ctx context.Context, obj *unstructured.Unstructured) (Qu
 	kind := obj.GroupVersionKind()
 	resource, ok := c.kinds.found.Load(kind)
 	if !ok {
+		resource, ok = standardResource(kind)
+	}
+	if !ok {
 		if _, err, _ := c.kinds.reading.Do(kind.GroupVersion().String(), func() (any, error) {
 			return nil, c.discover(ctx, kind.GroupVersion())
 		}); err != nil {
@@ -42,6 +45,22 @@ func (c *Client) Locate(ctx context.Context, obj *unstructured.Unstructured) (Qu
 		q.Namespace = cmp.Or(obj.GetNamespace(), c.Namespace)
 	}
 	return q, nil
+}
+
+// standardResource knows the kinds that slipway itself writes and that every cluster serves, which saves asking.
+func standardResource(kind schema.GroupVersionKind) (r metav1.APIResource, ok bool) {
+	switch kind.GroupVersion().String() + " " + kind.Kind {
+	case "v1 ConfigMap", "v1 Secret", "v1 Service", "v1 ServiceAccount", "v1 PersistentVolumeClaim", "apps/v1 Deployment", "apps/v1 DaemonSet",
+		"batch/v1 Job", "policy/v1 PodDisruptionBudget", "rbac.authorization.k8s.io/v1 Role", "rbac.authorization.k8s.io/v1 RoleBinding":
+		r.Namespaced = true
+	case "v1 Namespace", "v1 PersistentVolume", "scheduling.k8s.io/v1 PriorityClass", "apiextensions.k8s.io/v1 CustomResourceDefinition",
+		"rbac.authorization.k8s.io/v1 ClusterRole", "rbac.authorization.k8s.io/v1 ClusterRoleBinding":
+	default:
+		return r, false
+	}
+	plural, _ := meta.UnsafeGuessKindToResource(kind) // The guess is right for these kinds.
+	r.Name = plural.Resource
+	return r, true
 }
 
 func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) error {

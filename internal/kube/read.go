@@ -4,10 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path"
 
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
@@ -21,6 +22,20 @@ type Query struct {
 	Labels, Fields string
 	// MetadataOnly has a list leave out everything else.
 	MetadataOnly bool
+	// Since is the resource version of a list just read. A list that need be no newer comes straight from the server's cache.
+	Since string
+}
+
+// Labelled returns q narrowed by a label selector.
+func (q Query) Labelled(selector string) Query {
+	q.Labels = selector
+	return q
+}
+
+// Metadata returns q with MetadataOnly set.
+func (q Query) Metadata() Query {
+	q.MetadataOnly = true
+	return q
 }
 
 func (c *Client) request(verb string, q Query) *rest.Request {
@@ -31,6 +46,9 @@ func (c *Client) request(verb string, q Query) *rest.Request {
 	}
 	if q.MetadataOnly {
 		req.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+	}
+	if q.Since != "" {
+		req.Param("resourceVersion", q.Since).Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
 	}
 	if q.Labels != "" {
 		req.Param("labelSelector", q.Labels)
@@ -72,48 +90,12 @@ func List[T any](ctx context.Context, c *Client, q Query) ([]T, error) {
 
 // Each is List without the list: objects are decoded one by one as they arrive.
 func Each[T any](ctx context.Context, c *Client, q Query, visit func(*T)) error {
-	body, err := c.request("GET", q).Stream(ctx)
-	if err == nil {
-		defer body.Close()
-		err = decodeItems(body, visit)
-	}
-	if err != nil {
-		return fmt.Errorf("list %s in cluster %s: %w", q.Resource.Resource, c.Name, err)
-	}
-	return nil
-}
-
-func decodeItems[T any](r io.Reader, visit func(*T)) error {
-	dec := json.NewDecoder(r)
-	if _, err := dec.Token(); err != nil {
+	_, err := c.stream(ctx, q, c.request("GET", q), func(head *listHead, dec *jsontext.Decoder) error {
+		obj, err := decodeItem[T](head, dec)
+		if err == nil {
+			visit(obj)
+		}
 		return err
-	}
-	for dec.More() {
-		key, err := dec.Token()
-		if err != nil {
-			return err
-		}
-		if key != "items" {
-			if err := dec.Decode(new(json.RawMessage)); err != nil {
-				return err
-			}
-			continue
-		}
-		if open, err := dec.Token(); err != nil || open == nil {
-			return err
-		}
-		for dec.More() {
-			var obj T
-			if err := dec.Decode(&obj); err != nil {
-				return err
-			}
-			visit(&obj)
-		}
-		if _, err := dec.Token(); err != nil {
-			return err
-		}
-	}
-	// More is also false when the stream breaks, so only the closing brace proves that the list was whole.
-	_, err := dec.Token()
+	})
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
@@ -30,27 +31,30 @@ func (q Query) Named(name string) Query {
 func Watch[T any](ctx context.Context, c *Client, q Query, check func([]*T) (done bool, err error)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	view := &view[T]{objects: map[string]*T{}, changed: make(chan struct{}, 1)}
+	view := &view[T]{objects: map[types.NamespacedName]*T{}, changed: make(chan struct{}, 1)}
 	resource := c.Dynamic.Resource(q.Resource).Namespace(q.Namespace)
 	failed := func(err error) error {
 		switch {
 		case err == nil || ctx.Err() != nil:
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err), !view.loaded() && !transient(err):
-			stop(fmt.Errorf("watch %s in cluster %s: %w", q.Resource.Resource, c.Name, err))
+			stop(err)
 		default:
 			plan.Waitf(ctx, "reconnecting to cluster %s: %v", c.Name, err)
 		}
 		return err
 	}
 	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			// No resource version: a cached answer might predate what the caller has just written.
-			list, err := resource.List(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields, Limit: o.Limit, Continue: o.Continue})
+			list, err := listKeyed[T](ctx, c, q)
 			return list, failed(err)
 		},
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			o.LabelSelector, o.FieldSelector = q.Labels, q.Fields
 			w, err := resource.Watch(ctx, o)
+			if err != nil {
+				err = fmt.Errorf("watch %s in cluster %s: %w", q.Resource.Resource, c.Name, err)
+			}
 			return w, failed(err)
 		},
 	}
@@ -75,7 +79,7 @@ func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 // view is the reflector's store. It signals changes, where an informer would be polled.
 type view[T any] struct {
 	mu      sync.Mutex
-	objects map[string]*T
+	objects map[types.NamespacedName]*T
 	synced  bool
 	changed chan struct{}
 }
@@ -103,9 +107,13 @@ func (v *view[T]) change(f func() error) error {
 }
 
 func (v *view[T]) put(obj any) error {
+	if item, listed := obj.(*keyed[T]); listed {
+		v.objects[item.key] = item.value
+		return nil
+	}
 	u := obj.(*unstructured.Unstructured)
 	typed := new(T)
-	v.objects[Key(u)] = typed
+	v.objects[nameOf(u)] = typed
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, typed)
 }
 
@@ -115,7 +123,7 @@ func (v *view[T]) Resync() error        { return nil }
 
 func (v *view[T]) Delete(obj any) error {
 	return v.change(func() error {
-		delete(v.objects, Key(obj.(*unstructured.Unstructured)))
+		delete(v.objects, nameOf(obj.(*unstructured.Unstructured)))
 		return nil
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/queue"
@@ -104,11 +103,7 @@ func readLive(ctx context.Context, c *kube.Client, r queue.Release) ([]*unstruct
 	for i, kind := range kinds {
 		group.Go(func() error {
 			resource, _ := meta.UnsafeGuessKindToResource(kind) // The guess is right for these kinds.
-			err := kube.Each(ctx, c, kube.Query{Resource: resource}, func(item *listItem) {
-				o := &unstructured.Unstructured{Object: *item}
-				o.SetGroupVersionKind(kind)
-				lists[i] = append(lists[i], o)
-			})
+			err := kube.Each(ctx, c, kube.Query{Resource: resource}, func(o *unstructured.Unstructured) { lists[i] = append(lists[i], o) })
 			if apierrors.IsNotFound(err) {
 				return nil // An install was cut short between two definitions.
 			}
@@ -117,13 +112,6 @@ func readLive(ctx context.Context, c *kube.Client, r queue.Release) ([]*unstruct
 	}
 	err := group.Wait()
 	return slices.Concat(lists...), err
-}
-
-// listItem keeps whole numbers whole, as Unstructured does, and does not need the kind that built-in lists leave out.
-type listItem map[string]any
-
-func (item *listItem) UnmarshalJSON(data []byte) error {
-	return utiljson.Unmarshal(data, (*map[string]any)(item))
 }
 
 // WantsProvisioning reports whether the user's queue, given now or earlier, has a provisioning check.

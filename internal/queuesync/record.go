@@ -53,7 +53,7 @@ func recordable(objects []*unstructured.Unstructured) []*unstructured.Unstructur
 }
 
 func readRecord(ctx context.Context, c *kube.Client) (r record, err error) {
-	q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: recordNamespace}
+	q := kube.Core("configmaps", recordNamespace)
 	held, err := kube.Get[corev1.ConfigMap](ctx, c, q, recordName)
 	if err != nil || held == nil {
 		return r, err

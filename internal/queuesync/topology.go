@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -20,7 +19,7 @@ func missingLabels(ctx context.Context, c *kube.Client, flavors []queue.Topologi
 	}
 	for _, f := range flavors {
 		nodes, carrying := 0, map[string]int{}
-		q := kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes"), Labels: labels.Set(f.NodeLabels).String()}
+		q := kube.Core("nodes", "").Labelled(labels.Set(f.NodeLabels).String()).Metadata()
 		err := kube.Each(ctx, c, q, func(node *metav1.PartialObjectMetadata) {
 			nodes++
 			for _, level := range f.Levels {

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
@@ -49,10 +48,11 @@ func Watch(ctx context.Context, c *kube.Client, namespace string, known []Pool) 
 	ctx = plan.WithReporter(ctx, func(plan.State, string) { f.change(func() { f.broken = time.Now() }) })
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	const placed = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed,metadata.namespace!=kube-system"
-	core, queues := corev1.SchemeGroupVersion.WithResource, kueue.GroupVersion.WithResource
-	follow(ctx, f, kube.Query{Resource: core("nodes")}, false, &f.nodes)
-	follow(ctx, f, kube.Query{Resource: core("pods"), Fields: placed}, true, &f.pods)
+	placed := kube.Core("pods", "")
+	placed.Fields = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed,metadata.namespace!=kube-system"
+	queues := kueue.GroupVersion.WithResource
+	follow(ctx, f, kube.Core("nodes", ""), false, &f.nodes)
+	follow(ctx, f, placed, true, &f.pods)
 	follow(ctx, f, kube.Query{Resource: jobset.GroupVersion.WithResource("jobsets"), Namespace: namespace}, namespace == "", &f.jobSets)
 	follow(ctx, f, kube.Query{Resource: queues("workloads")}, true, &f.workloads)
 	follow(ctx, f, kube.Query{Resource: queues("localqueues")}, true, &f.localQueues)

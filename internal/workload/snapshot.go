@@ -57,7 +57,7 @@ func Observe(ctx context.Context, c *kube.Client, cluster *gcp.Cluster, w *spec.
 			return err
 		},
 		func() error {
-			ns, err := kube.Get[corev1.Namespace](ctx, c, kube.Query{Resource: corev1.SchemeGroupVersion.WithResource("namespaces")}, c.Namespace)
+			ns, err := kube.Get[corev1.Namespace](ctx, c, kube.Core("namespaces", ""), c.Namespace)
 			if ns != nil {
 				s.NamespaceLabels = ns.Labels
 			}
