@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"debug/buildinfo"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,6 +51,9 @@ func (s Set) CanServeVisibility() bool {
 }
 
 func compile(ctx context.Context, work, out string, progress func(string)) error {
+	if err := checkGo(ctx, work); err != nil {
+		return err
+	}
 	progress("Building the sandbox's programs from source; this takes several minutes, once")
 	for _, b := range builds() {
 		if err := b.run(ctx, work, out, progress); err != nil {
@@ -108,9 +110,6 @@ func (b build) run(ctx context.Context, work, out string, progress func(string))
 // that isProgress does not claim go into the error.
 func runGo(ctx context.Context, dir string, isProgress func(string) bool, args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
-	if cmd.Err != nil {
-		return nil, errors.New("the sandbox is built on first use, and there is no go command on PATH; install Go from https://go.dev/dl")
-	}
 	cmd.Dir = dir
 	// GOFLAGS must not be empty, or the value that "go env -w" saved applies.
 	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly -buildvcs=false", "GO111MODULE=on",

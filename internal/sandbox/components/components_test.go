@@ -55,12 +55,34 @@ func TestCacheEntryIsWholeOrAbsentAndMadeOnce(t *testing.T) {
 }
 
 func TestWhatIsMissingIsNamed(t *testing.T) {
-	for bin, want := range map[string]string{"": "install Go", t.TempDir(): "has no program etcd"} {
+	for bin, want := range map[string]string{"": "needs Go 1.26.0 or newer, and there is no go command on PATH; install Go", t.TempDir(): "has no program etcd"} {
 		for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "PATH"} {
 			t.Setenv(variable, t.TempDir())
 		}
 		t.Setenv(BinVariable, bin)
 		if _, err := Ensure(t.Context(), nil, quiet); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAGoThatIsTooOldIsNamedBeforeAnythingIsBuilt(t *testing.T) {
+	for answer, want := range map[string]string{
+		"echo go1.24.5":                    "go is go1.24.5; install Go",
+		"echo go1.9.7 X:boringcrypto":      "go is go1.9.7; install Go",
+		"echo":                             "go is older; install Go",
+		"echo no toolchain >&2 && exit 1 ": "no toolchain",
+	} {
+		dir := t.TempDir()
+		for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "PATH"} {
+			t.Setenv(variable, dir)
+		}
+		t.Setenv(BinVariable, "")
+		if err := os.WriteFile(filepath.Join(dir, "go"), []byte("#!/bin/sh\n"+answer), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Ensure(t.Context(), nil, func(news string) { t.Errorf("went on to say: %s", news) })
+		if err == nil || !strings.Contains(err.Error(), "needs Go 1.26.0 or newer") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -23,6 +23,9 @@ const (
 )
 
 func gatherData(ctx context.Context, work string, out Set, documents []string) error {
+	if err := checkGo(ctx, work); err != nil {
+		return err
+	}
 	for _, r := range Releases() {
 		source, err := r.pins.download(ctx, work, r.module())
 		if err != nil {

@@ -37,13 +37,17 @@ func (p pins) file(ext string) []byte {
 
 func (p pins) text() string { return string(p.file(".mod")) + string(p.file(".sum")) }
 
-// version returns the pinned version of a module, or "" if it is not required.
-func (p pins) version(module string) string {
+func (p pins) parsed() *modfile.File {
 	file, err := modfile.ParseLax("go.mod", p.file(".mod"), nil)
 	if err != nil {
 		panic(err)
 	}
-	for _, r := range file.Require {
+	return file
+}
+
+// version returns the pinned version of a module, or "" if it is not required.
+func (p pins) version(module string) string {
+	for _, r := range p.parsed().Require {
 		if r.Mod.Path == module {
 			return r.Mod.Version
 		}
