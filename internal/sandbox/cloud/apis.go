@@ -129,7 +129,8 @@ func (s *Server) routes() map[string]handler {
 		"artifactregistry.projects.locations.operations.get": s.getLongOperation,
 		"file.projects.locations.operations.get":             s.getLongOperation,
 
-		"serviceusage.services.get": s.getService,
+		"serviceusage.services.get":      s.getService,
+		"serviceusage.services.batchGet": s.getServices,
 	}
 }
 

@@ -187,7 +187,7 @@ func (s *Server) setBucketPolicy(c *call, policy *iamPolicy) (any, error) {
 	return policy, nil
 }
 
-// testPermissions grants the caller everything, except what a permission fault names.
+// testPermissions grants the caller everything, except what a permission fault would refuse.
 func (s *Server) testPermissions(c *call) (any, error) {
 	asked := struct {
 		Kind        string   `json:"kind"`
@@ -202,7 +202,7 @@ func (s *Server) testPermissions(c *call) (any, error) {
 		}
 	}
 	asked.Permissions = slices.DeleteFunc(asked.Permissions, func(permission string) bool {
-		return slices.ContainsFunc(s.faults, func(f *Fault) bool { return f.Kind == Permission && f.Match == permission })
+		return slices.ContainsFunc(s.faults, func(f *Fault) bool { return f.Kind == Permission && strings.Contains(permission, f.Match) })
 	})
 	return asked, nil
 }

@@ -39,9 +39,35 @@ type serviceState struct {
 	} `json:"config"`
 }
 
-// getService finds every API enabled, except those that a fault has disabled.
-func (s *Server) getService(c *call) (any, error) {
-	name := c.args[2]
+func (s *Server) getService(c *call) (any, error) { return s.serviceState(c, c.args[2]) }
+
+// maxBatch is how many services one request may name.
+const maxBatch = 30
+
+func (s *Server) getServices(c *call) (any, error) {
+	names := c.query["names"]
+	if len(names) > maxBatch {
+		return nil, invalid("A single request can get a maximum of %d services at a time.", maxBatch)
+	}
+	var out struct {
+		Services []any `json:"services,omitempty"`
+	}
+	for _, full := range names {
+		name, inParent := strings.CutPrefix(full, "projects/"+c.args[1]+"/services/")
+		if !inParent {
+			return nil, invalid("The parent of service %s does not match projects/%s.", full, c.args[1])
+		}
+		state, err := s.serviceState(c, name)
+		if err != nil {
+			return nil, err
+		}
+		out.Services = append(out.Services, state)
+	}
+	return out, nil
+}
+
+// serviceState finds every API enabled, except those that a fault has disabled.
+func (s *Server) serviceState(c *call, name string) (any, error) {
 	service, qualified := strings.CutSuffix(name, googleAPIs)
 	if !qualified || !isName(service) {
 		return nil, forbidden("Permission denied to get service [%s]", name)

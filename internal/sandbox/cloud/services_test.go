@@ -137,3 +137,13 @@ func TestADisabledAPIRefusesUntilItIsCleared(t *testing.T) {
 	equal(t, "address", must(repositories.Get(name).Do()).RegistryUri, "us-east5-docker.pkg.dev/demo-project/images")
 	wantRefusal(t, errorOf(create.Do()), http.StatusConflict, "already exists")
 }
+
+func TestServicesAreReadInBatchesOfOneProject(t *testing.T) {
+	w := newWorld(t, 0)
+	const batch, name = "/serviceusage/v1/projects/" + project + "/services:batchGet?fields=services(state)", "&names=projects/" + project + "/services/"
+	equal(t, "Inject", w.Inject(cloud.Fault{Kind: cloud.DisabledAPI, Match: "file"}), nil)
+	states := must(w.send("GET", batch+name+"file.googleapis.com"+name+"compute.googleapis.com", ""))
+	equal(t, "states", strings.Join(strings.Fields(string(states)), ""), `{"services":[{"state":"DISABLED"},{"state":"ENABLED"}]}`)
+	wantRefusal(t, errorOf(w.send("GET", batch+strings.Repeat(name+"file.googleapis.com", 31), "")), http.StatusBadRequest, "maximum of 30")
+	wantRefusal(t, errorOf(w.send("GET", batch+"&names=projects/other/services/file.googleapis.com", "")), http.StatusBadRequest, "does not match")
+}
