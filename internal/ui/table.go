@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +15,12 @@ import (
 
 // Table is rows under a header.
 type Table struct {
-	rows [][]string
+	rows  [][]string
+	minor []string
 }
+
+// gap is the space between columns.
+const gap = 2
 
 // NewTable starts a table with the given column names.
 func NewTable(header ...string) *Table { return &Table{rows: [][]string{header}} }
@@ -28,21 +34,55 @@ func (t *Table) Row(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// Table writes t as the result.
+// Minor names the columns that a narrow terminal can do without, the least needed first.
+func (t *Table) Minor(columns ...string) *Table {
+	t.minor = columns
+	return t
+}
+
+// Table writes t as the result. Anything but a terminal gets every column, and a line for each row.
 func (c *Console) Table(t *Table) error {
-	widths := make([]int, len(t.rows[0]))
+	width, _ := size(c.Out)
+	return t.write(c.Out, width)
+}
+
+// write fits the table to a width, unless that is 0. First the minor columns go.
+// The cells that are still too far right then move to a line beneath their row.
+func (t *Table) write(to io.Writer, width int) error {
+	header := t.rows[0]
+	widths, columns := make([]int, len(header)), make([]int, len(header))
 	for _, row := range t.rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
+			widths[i], columns[i] = max(widths[i], ansi.StringWidth(cell)), i
 		}
 	}
-	w := bufio.NewWriter(c.Out)
-	for _, row := range t.rows {
-		last := len(row) - 1
-		for i, cell := range row[:last] {
-			fmt.Fprint(w, cell, strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2))
+	fits := func(columns []int) bool {
+		total := -gap
+		for _, i := range columns {
+			total += widths[i] + gap
 		}
-		fmt.Fprintln(w, row[last])
+		return width == 0 || total <= width
+	}
+	for _, name := range t.minor {
+		if !fits(columns) {
+			columns = slices.DeleteFunc(columns, func(i int) bool { return header[i] == name })
+		}
+	}
+	inline := len(columns)
+	for inline > 1 && !fits(columns[:inline]) {
+		inline--
+	}
+	w := bufio.NewWriter(to)
+	for n, row := range t.rows {
+		for _, i := range columns[:inline-1] {
+			fmt.Fprint(w, row[i], strings.Repeat(" ", widths[i]-ansi.StringWidth(row[i])+gap))
+		}
+		fmt.Fprintln(w, row[columns[inline-1]])
+		for _, i := range columns[inline:] {
+			if n > 0 && row[i] != "-" {
+				fmt.Fprintln(w, Fold("  "+strings.ToLower(header[i])+": ", row[i], width))
+			}
+		}
 	}
 	return w.Flush()
 }
