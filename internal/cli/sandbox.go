@@ -78,11 +78,16 @@ Kubernetes, Kueue and JobSet from source, which needs Go and takes several minut
 		Args: positional(0, 0),
 	}
 	var options sandbox.Options
-	var opTime duration
+	var opTime, latency duration
 	cmd.Flags().BoolVar(&options.RunCommands, "run-commands", false, "run workloads' commands as local processes, with your rights")
 	cmd.Flags().Var(&opTime, "op-seconds", "how many `seconds` each cloud operation takes")
+	cmd.Flags().Var(&latency, "latency", "how long a client's round trip to the cloud or to Kubernetes takes, such as 50ms")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		options.OpSeconds = time.Duration(opTime).Seconds()
+		options.OpSeconds, options.LatencySeconds = time.Duration(opTime).Seconds(), time.Duration(latency).Seconds()
+		// Connecting takes two round trips, and clients give TLS ten seconds.
+		if options.LatencySeconds > 2 {
+			return spec.Invalidf("--latency is %s, and the most is 2s; a number alone means seconds, so write the unit, as in 50ms", &latency)
+		}
 		home, err := a.env.Home()
 		if err != nil || a.would("start the sandbox with %s", options) {
 			return err

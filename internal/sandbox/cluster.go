@@ -23,6 +23,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/machine"
 	"github.com/slipway-dev/slipway/internal/sandbox/managed"
 	"github.com/slipway-dev/slipway/internal/sandbox/nodes"
+	"github.com/slipway-dev/slipway/internal/sandbox/wire"
 )
 
 // clusters is the emulator's cloud.Backend.
@@ -30,6 +31,7 @@ type clusters struct {
 	orders
 	token   string
 	journal *journal.Journal
+	wire    *wire.Wire
 	cloud   *cloud.Server
 	// registry is the address of the one registry that pods' files come from.
 	registry string
@@ -57,7 +59,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 	}
 	c := &cluster{dir: dir, started: make(chan struct{})}
 	c.plane, err = controlplane.Start(ctx, controlplane.Options{
-		Components: cs.Components, Dir: dir, Token: cs.token, Middleware: cs.journal.Kubernetes, Dial: c.dial,
+		Components: cs.Components, Dir: dir, Token: cs.token, Middleware: cs.journal.Kubernetes, Wire: cs.wire, Dial: c.dial,
 	})
 	if err != nil {
 		return cloud.Endpoint{}, fmt.Errorf("start the control plane: %w", err)

@@ -22,13 +22,17 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/loopback"
 	"github.com/slipway-dev/slipway/internal/sandbox/mirror"
 	"github.com/slipway-dev/slipway/internal/sandbox/registry"
+	"github.com/slipway-dev/slipway/internal/sandbox/wire"
 )
 
 // The daemon's own API, which shares the emulator's port and token.
 const (
-	contentsPath = "/_sandbox/contents"
-	reservePath  = "/_sandbox/reserve"
-	faultPath    = "/_sandbox/fault"
+	contentsPath   = "/_sandbox/contents"
+	reservePath    = "/_sandbox/reserve"
+	faultPath      = "/_sandbox/fault"
+	freezePath     = "/_sandbox/freeze"
+	beginTracePath = "/_sandbox/trace/begin"
+	endTracePath   = "/_sandbox/trace/end"
 )
 
 const readyWord = "ready\n"
@@ -85,7 +89,7 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = requests.Close() }()
-	record := journal.New(requests)
+	record, network := journal.New(requests), wire.New(seconds(o.Options.LatencySeconds))
 
 	d := &daemon{token: "sandbox-" + rand.Text()}
 	images, err := registry.New("registry", d.token)
@@ -99,12 +103,12 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	d.clusters = &clusters{orders: o, token: d.token, registry: loopback.Address(mirrorPort), journal: record, running: map[cloud.ClusterRef]*cluster{}}
+	d.clusters = &clusters{orders: o, token: d.token, registry: loopback.Address(mirrorPort), journal: record, wire: network, running: map[cloud.ClusterRef]*cluster{}}
 	defer d.clusters.stopAll()
 	d.cloud, err = cloud.New(cloud.Options{
 		DiscoveryDir: o.Components.DiscoveryDir(),
 		Token:        d.token,
-		OpDuration:   time.Duration(o.Options.OpSeconds * float64(time.Second)),
+		OpDuration:   seconds(o.Options.OpSeconds),
 		Registry:     d.clusters.registry,
 		Backend:      d.clusters,
 	})
@@ -115,7 +119,7 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	d.clusters.cloud = d.cloud
 
 	mux := http.NewServeMux()
-	mux.Handle("/", record.Cloud(d.cloud))
+	mux.Handle("/", network.Cloud(d.cloud.ServiceOf, record.Cloud(d.cloud)))
 	mux.Handle(contentsPath, control(d.token, func(context.Context, struct{}) (any, error) {
 		return contents{d.cloud.Inventory(), d.clusters.problems()}, nil
 	}))
@@ -125,7 +129,13 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	mux.Handle(faultPath, control(d.token, func(ctx context.Context, f Fault) (any, error) {
 		return nil, d.inject(ctx, f)
 	}))
-	cloudPort, err := loopback.Serve(ctx, mux, nil)
+	mux.Handle(freezePath, control(d.token, d.clusters.freeze))
+	mux.Handle(beginTracePath, control(d.token, func(_ context.Context, latency time.Duration) (any, error) {
+		network.Begin(latency)
+		return nil, nil
+	}))
+	mux.Handle(endTracePath, control(d.token, func(context.Context, struct{}) (any, error) { return network.End(), nil }))
+	cloudPort, err := loopback.ServeThrough(ctx, network.CloudListener, mux, nil)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -33,14 +35,22 @@ type Options struct {
 	RunCommands bool `json:"runCommands"`
 	// OpSeconds is the least time that a cloud operation takes.
 	OpSeconds float64 `json:"opSeconds"`
+	// LatencySeconds is how long a client's round trip to the cloud or to Kubernetes takes.
+	LatencySeconds float64 `json:"latencySeconds"`
 	// Attached discards the sandbox when the process that started it ends, however it ends.
 	Attached bool `json:"attached,omitempty"`
 }
 
 // String gives the options as flags.
 func (o Options) String() string {
-	return fmt.Sprintf("--run-commands=%t --op-seconds=%g", o.RunCommands, o.OpSeconds)
+	flags := fmt.Sprintf("--run-commands=%t --op-seconds=%g", o.RunCommands, o.OpSeconds)
+	if o.LatencySeconds > 0 {
+		flags += fmt.Sprintf(" --latency=%s", seconds(o.LatencySeconds))
+	}
+	return flags
 }
+
+func seconds(n float64) time.Duration { return time.Duration(math.Round(n * float64(time.Second))) }
 
 // state is what a running daemon publishes.
 type state struct {

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/sandbox/components"
 	"github.com/slipway-dev/slipway/internal/sandbox/loopback"
 	"github.com/slipway-dev/slipway/internal/sandbox/pki"
+	"github.com/slipway-dev/slipway/internal/sandbox/wire"
 )
 
 // Options describes a control plane.
@@ -33,6 +34,8 @@ type Options struct {
 	Token string
 	// Middleware wraps the handling of requests to Address.
 	Middleware func(http.Handler) http.Handler
+	// Wire lies between Address and its clients.
+	Wire *wire.Wire
 	// Dial connects the API server to an address inside the cluster: a Service's
 	// cluster IP or a node.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
@@ -54,12 +57,16 @@ type Plane struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
+	// active is the life of the scheduler and the controllers, which Freeze ends early.
+	active context.Context
+	freeze context.CancelFunc
 }
 
 // Start returns once the cluster can run pods. Ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Plane, error) {
 	p := &Plane{options: options}
 	p.life, p.end = context.WithCancelCause(context.Background())
+	p.active, p.freeze = context.WithCancel(p.life)
 	detach := context.AfterFunc(ctx, func() { p.end(context.Cause(ctx)) })
 	defer detach()
 	if err := p.boot(); err != nil {
@@ -76,6 +83,18 @@ func Start(ctx context.Context, options Options) (*Plane, error) {
 func (p *Plane) Stop() {
 	p.end(nil)
 	p.running.Wait()
+}
+
+// Doors are the paths that lead straight to a cluster's objects.
+type Doors struct {
+	Kubeconfig string `json:"kubeconfig"`
+	EtcdSocket string `json:"etcdSocket"`
+}
+
+// Freeze kills the scheduler and the controllers, and leaves etcd and the API server.
+func (p *Plane) Freeze() Doors {
+	p.freeze()
+	return Doors{p.path(kubeconfigFile), p.path(etcdSocket)}
 }
 
 // Context ends when the control plane stops.
@@ -100,16 +119,16 @@ func (p *Plane) boot() error {
 		return err
 	}
 
-	p.keep(etcd())
+	p.keep(p.life, etcd())
 	if err := p.await("etcd", p.etcdListens); err != nil {
 		return err
 	}
-	p.keep(apiServer(port))
+	p.keep(p.life, apiServer(port))
 	if err := p.await("the API server", p.apiServerReady); err != nil {
 		return err
 	}
-	p.keep(controllerManager())
-	p.keep(scheduler())
+	p.keep(p.active, controllerManager())
+	p.keep(p.active, scheduler())
 	if err := p.seed(); err != nil {
 		return err
 	}

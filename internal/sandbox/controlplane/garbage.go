@@ -36,19 +36,19 @@ func (p *Plane) collectGarbage() {
 		p.end(err)
 		return
 	}
-	go crds.RunWithContext(p.life)
+	go crds.RunWithContext(p.active)
 
 	awaitSettled := func() bool {
 		select {
 		case <-settled.C:
 			return true
-		case <-p.life.Done():
+		case <-p.active.Done():
 			return false
 		}
 	}
 	for again := awaitSettled(); again; {
-		ctx, stop := context.WithCancel(p.life)
-		p.running.Go(func() { p.run(ctx, garbageCollector()) })
+		ctx, stop := context.WithCancel(p.active)
+		p.keep(ctx, garbageCollector())
 		again = awaitSettled()
 		stop()
 	}

@@ -41,8 +41,8 @@ func (p *Plane) serveFront(serving *pki.Pair) error {
 		},
 		ErrorLog: log.New(io.Discard, "", 0), // every watch that a client ends would be logged
 	}
-	cert := serving.TLS()
-	port, err := loopback.Serve(p.life, p.options.Middleware(proxy), &cert)
+	cert, network := serving.TLS(), p.options.Wire
+	port, err := loopback.ServeThrough(p.life, network.KubernetesListener, network.Kubernetes(p.options.Middleware(proxy)), &cert)
 	p.Address = loopback.Address(port)
 	return err
 }

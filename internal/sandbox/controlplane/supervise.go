@@ -22,9 +22,9 @@ const (
 	logTailLines = 5
 )
 
-// keep runs a program for as long as the control plane lives.
-func (p *Plane) keep(prog program) {
-	p.running.Go(func() { p.run(p.life, prog) })
+// keep runs a program in the background until ctx ends.
+func (p *Plane) keep(ctx context.Context, prog program) {
+	p.running.Go(func() { p.run(ctx, prog) })
 }
 
 // run runs a program until ctx ends. If it exits before that, the control plane

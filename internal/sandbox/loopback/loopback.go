@@ -49,11 +49,16 @@ func Reserve(ctx context.Context) (int, error) {
 // Serve serves handler on a new port until ctx ends, and returns the port. With
 // a certificate it speaks TLS and HTTP/2.
 func Serve(ctx context.Context, handler http.Handler, cert *tls.Certificate) (int, error) {
+	return ServeThrough(ctx, func(l net.Listener) net.Listener { return l }, handler, cert)
+}
+
+// ServeThrough is Serve with a wrapper around the listener.
+func ServeThrough(ctx context.Context, wrap func(net.Listener) net.Listener, handler http.Handler, cert *tls.Certificate) (int, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(Host)})
 	if err != nil {
 		return 0, err
 	}
-	ServeOn(ctx, listener, handler, cert)
+	ServeOn(ctx, wrap(listener), handler, cert)
 	return int(listener.Addr().(*net.TCPAddr).AddrPort().Port()), nil
 }
 
