@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
@@ -104,7 +105,7 @@ func Follow(ctx context.Context, c *kube.Client, job *batchv1.Job, o Output, rep
 		defer mu.Unlock()
 		return emit(line)
 	}
-	streams, ctx := errgroup.WithContext(ctx)
+	streams, ctx := errgroup.WithContext(plan.Patient(ctx))
 	t, seen := tasksOf(job), map[string]bool{}
 	start := func(pods []*corev1.Pod) {
 		for _, pod := range pods {

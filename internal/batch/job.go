@@ -57,8 +57,7 @@ func (sub *Submission) Objects() []*unstructured.Unstructured {
 
 // Submit creates the job, and leaves it in sub.Job as the cluster has it.
 func (sub *Submission) Submit(ctx context.Context, c *kube.Client) error {
-	options := metav1.CreateOptions{FieldManager: kube.Manager}
-	job, err := c.Core.BatchV1().Jobs(c.Namespace).Create(ctx, sub.Job, options)
+	job, err := kube.Create[batchv1.Job](ctx, c, jobsOf(c), kube.Object(sub.Job), metav1.CreateOptions{})
 	if err != nil {
 		return fmt.Errorf("submit job %s: %w", sub.Job.Name, workload.ExplainOutage(ctx, c, err))
 	}
@@ -66,7 +65,7 @@ func (sub *Submission) Submit(ctx context.Context, c *kube.Client) error {
 		return nil
 	}
 	sub.Service.OwnerReferences = []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: job.Name, UID: job.UID}}
-	if _, err = c.Core.CoreV1().Services(c.Namespace).Create(ctx, sub.Service, options); err != nil {
+	if _, err = kube.Create[corev1.Service](ctx, c, kube.Core("services", c.Namespace), kube.Object(sub.Service), metav1.CreateOptions{}); err != nil {
 		return cmp.Or(Cancel(context.WithoutCancel(ctx), c, job), fmt.Errorf("job %s was withdrawn, because its nodes could not be given names: %w", job.Name, err))
 	}
 	return nil

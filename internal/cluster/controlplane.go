@@ -39,6 +39,9 @@ func observeControlPlane(ctx context.Context, cloud *gcp.Client, c *spec.Cluster
 	switch {
 	case err == nil:
 		cp.live, cp.ref = live, live.Ref
+		if versionsErr != nil && c.GKEVersion != "" && !isVersion(live.CurrentMasterVersion, c.GKEVersion) {
+			return cp, versionsErr
+		}
 		return cp, usable(live)
 	case gcp.IsNotFound(err) && c.Partial && len(c.Pools) == 0:
 		return cp, spec.Problems{{Path: "pools[0].type", Message: "there is no cluster " + c.Name + ", and a new one needs a type; `slipway accelerators` lists them"}}

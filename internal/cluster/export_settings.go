@@ -59,8 +59,11 @@ func exportSettings(ctx context.Context, cloud *gcp.Client, c *spec.Cluster, liv
 		return nil
 	}
 	missing, err := network.Plan(ctx, network.Request{Cloud: cloud, Ref: live.Ref, Primary: primaryOf(live.Cluster), Egress: true})
-	if denied := errors.Is(err, gcp.ErrPermission); denied || len(missing.Steps) > 0 {
-		c.CloudNAT, err = new(false), nil
+	if errors.Is(err, gcp.ErrPermission) {
+		return nil // There may be a NAT, so the file does not say that there is none.
+	}
+	if len(missing.Steps) > 0 {
+		c.CloudNAT = new(false)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func completePool(ctx context.Context, cloud *gcp.Client, ref gcp.Ref, live *con
 			p = readPool(live, size, topology)
 		}
 	}
-	if p.autoscales || p.isSlice() || p.status() != "RUNNING" {
+	if p.autoscales || p.isSlice() || p.status() != "RUNNING" && p.status() != "RECONCILING" {
 		return p, nil
 	}
 	size, err := cloud.PoolSize(ctx, live)

@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -90,9 +91,13 @@ func contentsOf(c *kube.Client, live *unstructured.Unstructured) (map[schema.Gro
 			queries[kind.WithVersion(versions[0])] = kube.Query{Resource: schema.GroupVersionResource{Group: kind.Group, Version: versions[0], Resource: plural}}
 		}
 	case rankNamespace:
-		// A group that does not answer is served by an add-on, such as metrics. Kubernetes deletes no namespace until it is back.
+		// Metrics and Kueue's visibility API are often down, and store nothing. Any other group that does not answer may hold data.
 		groups, err := c.Core.Discovery().ServerPreferredNamespacedResources()
-		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		silent, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+		maps.DeleteFunc(silent, func(gv schema.GroupVersion, _ error) bool {
+			return strings.HasSuffix(gv.Group, "metrics.k8s.io") || gv.Group == "visibility."+kube.KueueGroup
+		})
+		if err != nil && (!partial || len(silent) > 0) {
 			return nil, fmt.Errorf("ask cluster %s for its kinds: %w", c.Name, err)
 		}
 		for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {

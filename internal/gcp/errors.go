@@ -63,6 +63,8 @@ type Error struct {
 	Message string
 
 	retryAfter time.Duration
+	// refused says that the request is known to have had no effect.
+	refused bool
 }
 
 func (e *Error) Error() string {
@@ -76,6 +78,9 @@ func (e *Error) Error() string {
 // Is matches the error's kind.
 func (e *Error) Is(target error) bool { return target == error(e.Kind) }
 
+// Temporary reports whether the same request may succeed later.
+func (e *Error) Temporary() bool { return e.Kind == ErrUnavailable }
+
 // IsNotFound reports whether the cloud said that the thing does not exist.
 func IsNotFound(err error) bool { return errors.Is(err, ErrNotFound) }
 
@@ -87,7 +92,7 @@ func classify(err error) error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
-	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok && e.Response.StatusCode < http.StatusInternalServerError {
+	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok && kindOf(e.Response.StatusCode, "") != ErrUnavailable {
 		return &Error{Kind: ErrCredentials, Message: cmp.Or(e.ErrorDescription, e.ErrorCode, e.Response.Status)}
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
@@ -102,6 +107,7 @@ func classify(err error) error {
 		Kind:       kindOf(api.Code, api.Message+" "+api.Body),
 		Message:    cmp.Or(api.Message, "HTTP "+strconv.Itoa(api.Code)+" "+http.StatusText(api.Code)),
 		retryAfter: time.Duration(seconds) * time.Second,
+		refused:    api.Code < http.StatusInternalServerError,
 	}
 }
 

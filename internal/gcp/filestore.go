@@ -12,6 +12,7 @@ import (
 	"time"
 
 	file "google.golang.org/api/file/v1"
+	"google.golang.org/api/googleapi"
 
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -29,13 +30,16 @@ func FilestoreName(ref Ref) string { return ref.parent() + "/instances/" + ref.N
 func (c *Client) FindFilestore(ctx context.Context, ref Ref) (*file.Instance, error) {
 	var found []*file.Instance
 	for token, more := "", true; more; more = token != "" {
-		page, err := send[file.ListInstancesResponse](ctx, c.filestore(), http.MethodGet,
-			"projects/"+ref.Project+"/locations/-/instances?pageToken="+url.QueryEscape(token), nil)
+		page, err := call(ctx, func(...googleapi.CallOption) (*file.ListInstancesResponse, error) {
+			page, err := sendOnce[file.ListInstancesResponse](ctx, c.filestore(), http.MethodGet,
+				"projects/"+ref.Project+"/locations/-/instances?pageToken="+url.QueryEscape(token), nil)
+			if err == nil && slices.ContainsFunc(page.Unreachable, func(l string) bool { return spec.Region(path.Base(l)) == ref.region() }) {
+				err = incomplete("Filestore could not reach " + ref.region())
+			}
+			return page, err
+		})
 		if err != nil {
 			return nil, wrap(err, "list the Filestore instances of project "+ref.Project)
-		}
-		if slices.ContainsFunc(page.Unreachable, func(l string) bool { return spec.Region(path.Base(l)) == ref.region() }) {
-			return nil, &Error{Kind: ErrUnavailable, Message: "Filestore could not list the instances in " + ref.region()}
 		}
 		for _, in := range page.Instances {
 			if path.Base(in.Name) == ref.Name && spec.Region(FilestoreLocation(in)) == ref.region() {

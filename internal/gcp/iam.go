@@ -153,9 +153,15 @@ func (r IAM) Add(ctx context.Context, grants ...Grant) error {
 			stale = refused && (api.Code == http.StatusConflict || api.Code == http.StatusPreconditionFailed)
 			return written, err
 		})
-		// A 412 also stands for an organization policy's refusal, which leaves the etag as it was.
-		if stale && time.Since(started) < contentionLimit {
-			if latest, readErr := r.read(ctx); readErr == nil && latest.Etag != live.Etag {
+		if stale {
+			latest, readErr := r.read(ctx)
+			switch {
+			case readErr != nil:
+				return true, readErr
+			case len(latest.add(grants)) == 0:
+				return true, nil // The refusal was the echo of our own write, whose reply was lost.
+			// A 412 also stands for an organization policy's refusal, which leaves the etag as it was.
+			case latest.Etag != live.Etag && time.Since(started) < contentionLimit:
 				plan.Waitf(ctx, "someone else changed the policy; starting again")
 				return false, nil
 			}

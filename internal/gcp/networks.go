@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	compute "google.golang.org/api/compute/v1"
@@ -43,12 +45,21 @@ func (c *Client) VPCs(ctx context.Context, ref Ref) (VPCs, error) {
 	return all, wrap(err, "read the networks of project "+project)
 }
 
-// listAll reads every page of a list, and starts again if one is lost.
+// listAll reads every page of a list, and starts again if one is lost or incomplete.
 func listAll[Page, Item any](ctx context.Context, pages func(context.Context, func(Page) error) error, items func(Page) []Item) ([]Item, error) {
 	return call(ctx, func(...googleapi.CallOption) (all []Item, err error) {
-		err = pages(ctx, func(page Page) error { all = append(all, items(page)...); return nil })
+		err = pages(ctx, func(page Page) error { all = append(all, items(page)...); return whole(page) })
 		return all, err
 	})
+}
+
+// whole checks the warning on a page of Compute Engine's. Each kind of list has a type of its own for that.
+func whole(page any) error {
+	warning := reflect.ValueOf(page).Elem().FieldByName("Warning").Elem()
+	if warning.IsValid() && slices.Contains([]string{"UNREACHABLE", "PARTIAL_SUCCESS"}, warning.FieldByName("Code").String()) {
+		return incomplete(warning.FieldByName("Message").String())
+	}
+	return nil
 }
 
 type computeCall = func(...googleapi.CallOption) (*compute.Operation, error)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"google.golang.org/api/googleapi"
+
+	"github.com/slipway-dev/slipway/internal/plan"
 )
 
 // vertex has a host for each region.
@@ -45,15 +47,25 @@ func (c *Client) FindTensorBoard(ctx context.Context, ref Ref) (string, error) {
 	return name, nil
 }
 
+// unlistedLimit is how long a TensorBoard that may be on its way has to show in the list, before another is asked for.
+const unlistedLimit = 30 * time.Second
+
 // EnsureTensorBoard creates a TensorBoard unless one has that display name, and returns its full name.
 func (c *Client) EnsureTensorBoard(ctx context.Context, ref Ref) (name string, err error) {
 	s := c.vertex(ref.Location)
-	// A creation is not safe to repeat, so each attempt looks first.
-	op, err := call(ctx, func(...googleapi.CallOption) (op *longOperation, err error) {
-		if name, err = c.FindTensorBoard(ctx, ref); name != "" || err != nil {
-			return nil, err
-		}
+	if name, err = c.FindTensorBoard(ctx, ref); name != "" || err != nil {
+		return name, err
+	}
+	op, err := callOnce(ctx, func(...googleapi.CallOption) (*longOperation, error) {
 		return sendOnce[longOperation](ctx, s, http.MethodPost, ref.parent()+"/tensorboards", map[string]string{"displayName": ref.Name})
+	}, func() (bool, error) {
+		plan.Waitf(ctx, "looking whether the request took effect")
+		started := time.Now()
+		err := plan.Poll(ctx, time.Second, func() (_ bool, err error) {
+			name, err = c.FindTensorBoard(ctx, ref)
+			return name != "" || time.Since(started) > unlistedLimit, err
+		})
+		return name != "", err
 	})
 	if op == nil || err != nil {
 		return name, err

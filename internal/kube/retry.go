@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -15,16 +17,12 @@ import (
 	"github.com/slipway-dev/slipway/internal/plan"
 )
 
-const (
-	// outageLimit covers a controller's image pull, or the resize of a GKE control plane.
-	outageLimit = 10 * time.Minute
-	// kindLimit is how long a kind may take to be served once its definition is written.
-	kindLimit = time.Minute
-)
+// kindLimit is how long a kind may take to be served once its definition is written.
+const kindLimit = time.Minute
 
 // Retry calls do, which must be safe to repeat, until it succeeds or fails in a way that waiting cannot mend.
 func Retry(ctx context.Context, do func() error) error {
-	started := time.Now()
+	started, renewals := time.Now(), 0
 	var last error
 	err := plan.Poll(ctx, 250*time.Millisecond, func() (bool, error) {
 		err := do()
@@ -35,9 +33,11 @@ func Retry(ctx context.Context, do func() error) error {
 		switch waited := time.Since(started); {
 		case meta.IsNoMatchError(err) && waited < kindLimit:
 			plan.Waitf(ctx, "waiting for a definition to be served")
-		case WebhookDown(err) && waited < outageLimit:
+		case apierrors.IsUnauthorized(err) && renewals < 2:
+			renewals++ // A 401 has a kubeconfig's plugin renew the token, for the next request.
+		case WebhookDown(err) && waited < plan.OutageLimit:
 			plan.Waitf(ctx, "waiting for a webhook to answer")
-		case (transient(err) || unreachable(err)) && waited < outageLimit:
+		case (transient(err) || unreachable(err)) && waited < plan.OutageLimit:
 			plan.Waitf(ctx, "waiting for the API server: %v", err)
 		default:
 			return true, err
@@ -70,7 +70,22 @@ func transient(err error) bool {
 	return WebhookDown(err) || apierrors.IsServerTimeout(err) || strings.Contains(err.Error(), "etcdserver:")
 }
 
+// unreachable reports whether a request got no answer, or only part of one, for a reason that may pass.
 func unreachable(err error) bool {
-	return utilnet.IsConnectionRefused(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) ||
-		utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err)
+	if err == nil {
+		return false
+	}
+	// A "remote error" is the server's refusal of our certificate.
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op != "remote error"
+	}
+	// The source of tokens says so of its own failures.
+	if passing, ok := errors.AsType[interface {
+		error
+		Temporary() bool
+	}](err); ok && passing.Temporary() {
+		return true
+	}
+	return utilnet.IsProbableEOF(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) ||
+		utilnet.IsTimeout(err) || strings.Contains(err.Error(), "stream error: stream ID")
 }

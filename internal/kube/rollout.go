@@ -107,7 +107,8 @@ func (c *Client) AwaitGone(ctx context.Context, objs []*unstructured.Unstructure
 	deadline := time.Now().Add(goneLimit)
 	// A watch would break when the objects' own definition goes.
 	return plan.Poll(ctx, time.Second, func() (bool, error) {
-		lives, err := c.LiveAll(ctx, objs)
+		var lives []*unstructured.Unstructured
+		err := Retry(ctx, func() (err error) { lives, err = c.LiveAll(ctx, objs); return err })
 		// One that is not terminating was made again by its controller.
 		objs = slices.DeleteFunc(lives, func(live *unstructured.Unstructured) bool { return live == nil || live.GetDeletionTimestamp() == nil })
 		if len(objs) == 0 || err != nil {

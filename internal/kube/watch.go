@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,19 +27,20 @@ func (q Query) Named(name string) Query {
 }
 
 // Watch calls check with all the objects that match q, in no order, at first and after
-// every change, until it is done or fails. Once the first read has succeeded,
-// the watch outlives broken connections, expired tokens and API server restarts.
+// every change, until it is done or fails. It outlives broken connections, expired
+// tokens and API server restarts, up to watchLimit.
 func Watch[T any](ctx context.Context, c *Client, q Query, check func([]*T) (done bool, err error)) error {
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancelCause(plan.Patient(ctx))
 	defer stop(nil)
 	view := &view[T]{objects: map[types.NamespacedName]*T{}, changed: make(chan struct{}, 1)}
 	resource := c.Dynamic.Resource(q.Resource).Namespace(q.Namespace)
+	var trouble troubles
 	failed := func(err error) error {
 		switch {
-		case err == nil || ctx.Err() != nil:
-		case apierrors.IsNotFound(err), apierrors.IsForbidden(err), !view.loaded() && !transient(err):
+		case ctx.Err() != nil:
+		case !view.loaded() && err != nil && !transient(err), trouble.final(err):
 			stop(err)
-		default:
+		case err != nil:
 			plan.Waitf(ctx, "reconnecting to cluster %s: %v", c.Name, err)
 		}
 		return err
@@ -47,6 +49,9 @@ func Watch[T any](ctx context.Context, c *Client, q Query, check func([]*T) (don
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			// No resource version: a cached answer might predate what the caller has just written.
 			list, err := listKeyed[T](ctx, c, q)
+			if err == nil {
+				return list, nil // Only a watch that opens ends the trouble, since a user may have the one right and not the other.
+			}
 			return list, failed(err)
 		},
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
@@ -69,6 +74,35 @@ func Watch[T any](ctx context.Context, c *Client, q Query, check func([]*T) (don
 			}
 		}
 	}
+}
+
+const (
+	// watchLimit is how long a watch goes on without an answer. A wait may be days old, so it is generous.
+	watchLimit = 3 * plan.OutageLimit
+	// finalRefusal is how many refusals in a row are believed. A token may be renewed after the
+	// first, and an API server that has just started has yet to read its roles and definitions.
+	finalRefusal = 3
+)
+
+// troubles is a watch's failures since it last opened.
+type troubles struct {
+	since    time.Time
+	refusals int
+}
+
+// final takes the result of a request, and reports whether to give up.
+func (t *troubles) final(err error) bool {
+	if err == nil {
+		*t = troubles{}
+		return false
+	}
+	if t.since.IsZero() {
+		t.since = time.Now()
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+		t.refusals++
+	}
+	return t.refusals >= finalRefusal || time.Since(t.since) > watchLimit
 }
 
 // listThenWatch turns streamed lists off, because an older server's refusal of one would read as a failure.

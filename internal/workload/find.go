@@ -42,6 +42,8 @@ func findJob(ctx context.Context, c *kube.Client, name string) (*found, error) {
 	f := &set
 	switch {
 	case set.whole != nil:
+	case setErr != nil && !apierrors.IsForbidden(setErr):
+		return nil, setErr // There may be a JobSet of that name too.
 	case job == nil:
 		if apierrors.IsForbidden(jobErr) {
 			jobErr = nil // A user may be allowed JobSets and not Jobs.

@@ -150,7 +150,7 @@ func (r *logReader) readAll(ctx context.Context, sources []source) error {
 
 // follow streams each container from when it starts, until the workload has ended and all have been read.
 func (r *logReader) follow(ctx context.Context, running []source) error {
-	streams, ctx := errgroup.WithContext(ctx)
+	streams, ctx := errgroup.WithContext(plan.Patient(ctx))
 	seen := map[string]bool{}
 	start := func(sources []source, tail *int64) {
 		for _, src := range sources {
@@ -189,11 +189,16 @@ func (r *logReader) follow(ctx context.Context, running []source) error {
 	return streams.Wait()
 }
 
-// stream follows one run of a container. Proxies and kubelets cut long streams,
-// so while the container runs it asks again, from the last timestamp that it has.
+// lastReads is how often the log of a container that has ended is asked for, if it does not come whole.
+const lastReads = 5
+
+// stream follows one run of a container. Proxies and kubelets cut long streams, some as if at their end, so it asks
+// again from the last timestamp that it has. Only a whole read that began after the container ended is the last.
 func (r *logReader) stream(ctx context.Context, src source, tail *int64) error {
+	ctx = plan.Patient(ctx)
 	options := &corev1.PodLogOptions{Follow: true, Timestamps: true, TailLines: tail}
 	var at position
+	readsSinceEnd := 0
 	return plan.Poll(ctx, 2*time.Second, func() (bool, error) {
 		at.rewind()
 		var refused error
@@ -209,17 +214,26 @@ func (r *logReader) stream(ctx context.Context, src source, tail *int64) error {
 				return refused
 			})
 		}
-		if refused != nil || apierrors.IsForbidden(broken) {
+		if refused != nil || apierrors.IsForbidden(broken) || broken == nil && readsSinceEnd > 0 {
 			return true, broken
 		}
-		pod, err := r.client.Core.CoreV1().Pods(r.js.Metadata.Namespace).Get(ctx, src.pod, metav1.GetOptions{})
-		if err != nil {
-			return apierrors.IsNotFound(err), nil
+		var pod *corev1.Pod
+		err := kube.Retry(ctx, func() (err error) {
+			pod, err = kube.Get[corev1.Pod](ctx, r.client, kube.Core("pods", r.js.Metadata.Namespace), src.pod)
+			return err
+		})
+		if err != nil || pod == nil {
+			return true, err
 		}
-		if slices.ContainsFunc(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses), func(c corev1.ContainerStatus) bool {
-			return c.ContainerID == src.id && c.State.Running != nil
-		}) {
-			return false, nil
+		for _, c := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+			switch {
+			case c.ContainerID != src.id:
+			case c.State.Running != nil:
+				return false, nil
+			case c.State.Terminated != nil && readsSinceEnd < lastReads:
+				readsSinceEnd++
+				return false, nil
+			}
 		}
 		if broken != nil {
 			r.Notef("Some output may be missing: %v", broken)

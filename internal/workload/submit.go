@@ -46,8 +46,8 @@ func (sub *Submission) Submit(ctx context.Context, c *kube.Client, w *spec.Workl
 }
 
 func (sub *Submission) create(ctx context.Context, c *kube.Client, w *spec.Workload, dryRun []string) error {
-	options := metav1.CreateOptions{DryRun: dryRun, FieldManager: kube.Manager, FieldValidation: metav1.FieldValidationStrict}
-	_, err := c.Dynamic.Resource(jobSets("").Resource).Namespace(c.Namespace).Create(ctx, sub.Object(), options)
+	options := metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict}
+	_, err := kube.Create[metav1.PartialObjectMetadata](ctx, c, jobSets(c.Namespace), sub.Object(), options)
 	if err == nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
 )
 
 const labelJobUID = "kueue.x-k8s.io/job-uid"
@@ -23,6 +24,7 @@ func (js *liveJobSet) record(workloads schema.GroupVersionResource) kube.Query {
 // Wait watches a workload of the client's namespace until it has finished, and tells
 // report of each change. It returns the last status that it saw, even with an error.
 func Wait(ctx context.Context, c *kube.Client, name string, report func(Status)) (Status, error) {
+	ctx = plan.Patient(ctx)
 	js, err := get(ctx, c, name)
 	if err != nil {
 		return Status{}, err

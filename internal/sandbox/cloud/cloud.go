@@ -89,6 +89,8 @@ type Server struct {
 	repositories map[key]*registry.Repository
 	longOps      map[string]*longOperation // by service and id
 	faults       []*Fault
+	chance       *chance
+	struck       []Strike
 	vpc
 }
 

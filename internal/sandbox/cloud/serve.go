@@ -27,6 +27,8 @@ type call struct {
 	project string
 	// location is the region, zone, "global" or "-" in the path.
 	location string
+	// fate is the kind of fault that chance has picked for it, if any.
+	fate string
 }
 
 // handler answers a call with the Server's lock held.
@@ -119,12 +121,16 @@ func (s *Server) dispatch(c *call) ([]byte, error) {
 	if err := s.refusal(c); err != nil {
 		return nil, err
 	}
+	if c.mayBePartial() && s.strikes(PartialList, c) {
+		return json.Marshal(s.partialList(c))
+	}
 	response, err := handle(c)
+	// Chance loses any reply, and a fault that was asked for only that of a write which took effect.
+	if (c.fate == Drop || err == nil && c.request.Method != http.MethodGet) && s.strikes(Drop, c, c.poolNames()...) {
+		panic(http.ErrAbortHandler)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if c.request.Method != http.MethodGet && s.strikes(Drop, c, c.poolNames()...) {
-		panic(http.ErrAbortHandler)
 	}
 	return json.Marshal(response)
 }
