@@ -62,7 +62,7 @@ func (b *batchFlags) defineResources(cmd *cobra.Command, imageKey, image string)
 		b.slurm(fs, "device-type", "", "`type` of machine (default: the queue's first that fits)")
 		b.slurm(fs, "queue", "", "`name` of the LocalQueue, which is Slurm's partition")
 		fs.StringVar(&b.request.Priority, "priority", "", "priority `class`: very-low, low, medium (default), high or very-high")
-		fs.StringArrayVar(&b.request.Storage, "storage", nil, "`name` of a storage to mount; may be repeated")
+		fs.StringArrayVar(&b.request.Storage, "storage", nil, "`name` of a storage to mount (repeatable)")
 	})
 }
 

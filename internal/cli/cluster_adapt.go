@@ -14,7 +14,7 @@ func (a *app) clusterAdaptCommand() *cobra.Command {
 made. No cluster and no pool is made or deleted, and controllers that work are
 left as they are. The machines are counted; a count or a capacity flag is only
 checked against them.`,
-		Example: `  slipway cluster adapt --cluster c1 --zone europe-west1-b --device-type h200-141gb-8
+		Example: `  slipway cluster adapt --cluster c1 --device-type h200-141gb-8
   slipway cluster adapt --context my-cluster --tpu-type v6e-16`,
 		Args: positional(0, 0),
 	}

@@ -67,7 +67,7 @@ func (a *app) printUsage(u queuesync.Usage) error {
 }
 
 func quotaTable(queues []queuesync.Queue) *ui.Table {
-	table := ui.NewTable("CLUSTER_QUEUE", "COHORT", "RUNNING", "WAITING", "FLAVOR", "RESOURCE", "QUOTA", "USED", "BORROWED")
+	table := ui.NewTable("CLUSTER_QUEUE", "COHORT", "RUNNING", "WAITING", "FLAVOR", "RESOURCE", "QUOTA", "USED", "BORROWED").Minor("COHORT", "BORROWED")
 	for _, q := range queuesync.Notable(queues) {
 		if len(q.Resources) == 0 {
 			table.Row(q.Name, q.Cohort, q.Running, q.Waiting, "", "", "", "", "")

@@ -47,13 +47,13 @@ func (a *app) inSandbox(run func(context.Context, *sandbox.Sandbox, []string) er
 // would reports whether this is a dry run, and if so says what is left undone.
 func (a *app) would(format string, args ...any) bool {
 	if a.dryRun {
-		a.console.Printf("Would %s.", fmt.Sprintf(format, args...))
+		a.console.Sayf("Would %s.", fmt.Sprintf(format, args...))
 	}
 	return a.dryRun
 }
 
 func (a *app) sandboxCommand() *cobra.Command {
-	cmd := parent("sandbox", "Run a stand-in for Google Cloud on this machine, with real Kubernetes, Kueue and JobSet",
+	cmd := parent("sandbox", "Run a stand-in for Google Cloud on this machine",
 		a.sandboxUpCommand(), a.sandboxDownCommand(), a.sandboxStatusCommand(), a.sandboxEnvCommand(),
 		a.sandboxRequestsCommand(), a.sandboxReserveCommand(), a.sandboxFaultCommand(),
 		&cobra.Command{
@@ -74,7 +74,8 @@ func (a *app) sandboxUpCommand() *cobra.Command {
 		Long: `Start the sandbox in the background, on loopback only. The first start builds
 Kubernetes, Kueue and JobSet from source, which needs Go and takes several minutes.`,
 		Example: `  slipway sandbox up --run-commands
-  slipway --sandbox cluster create --cluster c1 --zone us-east5-b --tpu-type v6e-16 --spot`,
+  slipway --sandbox cluster create --cluster c1 --zone us-east5-b \
+    --tpu-type v6e-16 --spot`,
 		Args: positional(0, 0),
 	}
 	var options sandbox.Options
@@ -103,7 +104,7 @@ Kubernetes, Kueue and JobSet from source, which needs Go and takes several minut
 
 func (a *app) sandboxDownCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "down", Short: "Stop the sandbox and discard everything in it", Args: positional(0, 0),
+		Use: "down", Short: "Stop the sandbox and discard everything in it", Example: "  slipway sandbox down", Args: positional(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			home, err := a.env.Home()
 			if err != nil || a.would("stop the sandbox and discard everything in it") {
@@ -119,7 +120,7 @@ func (a *app) sandboxDownCommand() *cobra.Command {
 }
 
 func (a *app) sandboxStatusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "List what exists in the sandbox; fail if none is up", Args: positional(0, 0)}
+	cmd := &cobra.Command{Use: "status", Short: "List what exists in the sandbox; fail if none is up", Example: "  slipway sandbox status", Args: positional(0, 0)}
 	out := a.outputFlag(cmd)
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, _ []string) error {
 		status, err := s.Status(ctx)
@@ -130,12 +131,12 @@ func (a *app) sandboxStatusCommand() *cobra.Command {
 			a.console.Warnf("%s", problem)
 		}
 		return out.print(status, func() error {
-			a.console.Printf("The sandbox is up at %s with %s.", status.CloudURL, status.Options)
+			a.console.Sayf("The sandbox is up at %s with %s.", status.CloudURL, status.Options)
 			if len(status.Resources) == 0 {
 				a.console.Printf("It holds nothing.")
 				return nil
 			}
-			table := ui.NewTable("KIND", "PROJECT", "LOCATION", "NAME", "STATUS")
+			table := ui.NewTable("KIND", "PROJECT", "LOCATION", "NAME", "STATUS").Minor("PROJECT")
 			for _, r := range status.Resources {
 				table.Row(r.Kind, r.Project, r.Location, r.Name, r.Status)
 			}
@@ -166,7 +167,7 @@ func (a *app) sandboxRequestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "requests",
 		Short:   "Print every cloud request and every write to Kubernetes, as lines of JSON",
-		Example: `  slipway sandbox requests | jq -r 'select(.method != "GET") | .method + " " + .path'`,
+		Example: `  slipway sandbox requests | jq -r 'select(.method != "GET") | .path'`,
 		Args:    positional(0, 0),
 	}
 	format := cmd.Flags().StringP("output", "o", "json", "`format` of the result: only json")

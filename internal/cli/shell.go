@@ -27,7 +27,7 @@ func (a *app) shellCommand() *cobra.Command {
 		Short: "Open a shell in the cluster",
 		Long: `Enter your interactive pod, and start it first if there is none. It stays, with
 its files, until 'shell stop' or --time. The exit code is the shell's.`,
-		Example: "  slipway shell --cluster c1\n  slipway shell --cluster c1 --gpus-per-task 1 --docker-image python:3.12 --time 4:00:00",
+		Example: "  slipway shell --cluster c1\n  slipway shell --cluster c1 --gpus-per-task 1 --docker-image python:3.12",
 		Args:    positional(0, 0),
 	}
 	b := &batchFlags{app: a}

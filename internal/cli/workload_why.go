@@ -42,7 +42,7 @@ It works on any JobSet or Job. With -o json, "code" names the cause for scripts.
 }
 
 func (a *app) printWhy(r workload.Report) error {
-	a.console.Printf("%s (%s): %s", r.Name, r.State, r.Cause)
+	a.console.Sayf("%s (%s): %s", r.Name, r.State, r.Cause)
 	return a.printEvidence(r.Explanation)
 }
 
@@ -52,7 +52,7 @@ func (a *app) printEvidence(e explain.Explanation) error {
 		a.console.Warnf("the answer may be incomplete: %s", unread)
 	}
 	if len(e.Evidence) > 0 {
-		a.console.Printf("\n  - %s", strings.Join(e.Evidence, "\n  - "))
+		a.console.Sayf("\n  - %s", strings.Join(e.Evidence, "\n  - "))
 	}
 	if len(e.Log) > 0 {
 		a.console.Printf("\nIts last lines:\n  | %s", strings.Join(e.Log, "\n  | "))
@@ -61,7 +61,7 @@ func (a *app) printEvidence(e explain.Explanation) error {
 		return err
 	}
 	if e.Fix != "" {
-		a.console.Printf("\nWhat to do: %s", e.Fix)
+		a.console.Sayf("\nWhat to do: %s", e.Fix)
 	}
 	return nil
 }
@@ -93,16 +93,16 @@ func (a *app) printWorkload(d workload.Description) error {
 		{"Images", strings.Join(d.Images, ", ")}, {"Restarts", fmt.Sprint(d.Restarts)}, {"Age", ui.Age(d.Created)}, {"Why", d.Why.Cause},
 	} {
 		if field[1] != "" {
-			a.console.Printf("%-11s%s", field[0]+":", field[1])
+			a.console.Hang(field[1], "%-11s", field[0]+":")
 		}
 	}
 	if err := a.printEvidence(d.Why); err != nil {
 		return err
 	}
 	if len(d.Workers) > 0 {
-		table := ui.NewTable("WORKER", "POD", "NODE", "PHASE", "DETAIL")
+		table := ui.NewTable("WORKER", "POD", "NODE", "PHASE", "REASON").Minor("POD")
 		for _, w := range d.Workers {
-			table.Row(w.Name, w.Pod, w.Node, w.Phase, w.Detail)
+			table.Row(w.Name, w.Pod, w.Node, w.Phase, w.Reason)
 		}
 		a.console.Printf("")
 		if err := a.console.Table(table); err != nil {

@@ -29,8 +29,8 @@ type WorkerStatus struct {
 	Pod   string `json:"pod"`
 	Node  string `json:"node,omitempty"`
 	Phase string `json:"phase"`
-	// Detail is what holds the pod up, or how it failed.
-	Detail string `json:"detail,omitempty"`
+	// Reason is what holds the pod up, or how it failed.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Describe reads a JobSet or a Job of the client's namespace.
@@ -54,17 +54,17 @@ func Describe(ctx context.Context, c *kube.Client, name string, command Commande
 		d.Flavors = q.Workload.Flavors()
 	}
 	for _, w := range q.Workers {
-		worker := WorkerStatus{Name: w.Name, Pod: w.Pod.Name, Node: w.Pod.Spec.NodeName, Phase: string(w.Pod.Status.Phase), Detail: w.Pod.Status.Reason}
+		worker := WorkerStatus{Name: w.Name, Pod: w.Pod.Name, Node: w.Pod.Spec.NodeName, Phase: string(w.Pod.Status.Phase), Reason: w.Pod.Status.Reason}
 		for _, c := range w.Pod.Status.Conditions {
 			if c.Type == corev1.PodScheduled {
-				worker.Detail = cmp.Or(worker.Detail, c.Reason)
+				worker.Reason = cmp.Or(worker.Reason, c.Reason)
 			}
 		}
 		for _, c := range w.Pod.Status.ContainerStatuses {
 			if waiting := c.State.Waiting; waiting != nil {
-				worker.Detail = cmp.Or(worker.Detail, waiting.Reason)
+				worker.Reason = cmp.Or(worker.Reason, waiting.Reason)
 			} else if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 {
-				worker.Detail = fmt.Sprintf("%s, exit code %d", cmp.Or(w.Pod.Status.Reason, exit.Reason), exit.ExitCode)
+				worker.Reason = fmt.Sprintf("%s, exit code %d", cmp.Or(w.Pod.Status.Reason, exit.Reason), exit.ExitCode)
 			}
 		}
 		d.Workers = append(d.Workers, worker)
