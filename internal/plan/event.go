@@ -3,13 +3,14 @@ package plan
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 )
 
 // State is where a step is in its life.
 type State int
 
-// A step is Started, may be Waiting or Warned any number of times, and ends Done or Failed.
-// A step whose needs failed is only ever Skipped.
+// A step is Started, may be Waiting or Warned any number of times, and ends Done, Failed or,
+// if the whole run is cut short, Stopped. A step whose needs failed is only ever Skipped.
 const (
 	Started State = iota
 	Waiting
@@ -17,6 +18,7 @@ const (
 	Done
 	Failed
 	Skipped
+	Stopped
 )
 
 // Event reports a step's progress.
@@ -37,6 +39,16 @@ func WithReporter(ctx context.Context, report func(State, string)) context.Conte
 
 // Waitf says what the work that ctx belongs to is waiting for.
 func Waitf(ctx context.Context, format string, args ...any) { report(ctx, Waiting, format, args) }
+
+type operationKey struct{}
+
+// WaitOn is Waitf for an operation that someone else carries out, and that goes on if this process stops.
+func WaitOn(ctx context.Context, operation string) {
+	if last, ok := ctx.Value(operationKey{}).(*atomic.Value); ok {
+		last.Store(operation)
+	}
+	Waitf(ctx, "waiting for %s", operation)
+}
 
 // Warnf tells the user of something that does not stop the work.
 func Warnf(ctx context.Context, format string, args ...any) { report(ctx, Warned, format, args) }

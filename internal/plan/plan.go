@@ -47,7 +47,13 @@ type Change struct {
 	Fields []Field `json:"fields,omitempty"`
 	// Risk says what the change destroys or overrides. A change with a risk must be confirmed.
 	Risk string `json:"risk,omitempty"`
+	// UID tells the subject from one that is made again under its name.
+	UID string `json:"-"`
+	// Stakes, unless nil, lists in full what the words of Risk sum up, such as the jobs that would be stopped.
+	Stakes []string `json:"-"`
 }
+
+func (c Change) risky() bool { return c.Risk != "" }
 
 // Field is one changed value. An empty From or To means that the field is absent.
 type Field struct {
@@ -111,5 +117,5 @@ func (p *Plan) Changes() []Change {
 
 // Risky reports whether any change must be confirmed.
 func (p *Plan) Risky() bool {
-	return slices.ContainsFunc(p.Changes(), func(c Change) bool { return c.Risk != "" })
+	return slices.ContainsFunc(p.Changes(), Change.risky)
 }

@@ -2,15 +2,20 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // StepError is the failure of one step.
 type StepError struct {
 	Title string
 	Err   error
+	// Stopped says that the step was cut short with the whole run. Operation is what it last gave to WaitOn.
+	Stopped   bool
+	Operation string
 }
 
 func (e StepError) Error() string { return e.Title + ": " + e.Err.Error() }
@@ -40,8 +45,8 @@ func (e *Error) Unwrap() []error {
 }
 
 // Run starts each step as soon as its own edges allow, and returns when all
-// have ended. A failure skips only the steps that need the failed one. The
-// error is an *Error unless the graph itself is wrong, in which case nothing ran.
+// have ended. A failure skips only the steps that need the failed one. The error
+// is an *Error, or ErrStale, unless the graph itself is wrong, in which case nothing ran.
 // report is called from many goroutines.
 func (p *Plan) Run(ctx context.Context, report func(Event)) error {
 	g, err := newGraph(p.Steps)
@@ -53,11 +58,13 @@ func (p *Plan) Run(ctx context.Context, report func(Event)) error {
 		err  error
 	}
 	var (
-		outcome Error
-		ended   = make(chan ending)
-		blocked = make([]bool, len(p.Steps))
-		ready   = g.roots()
-		running int
+		outcome    Error
+		ended      = make(chan ending)
+		blocked    = make([]bool, len(p.Steps))
+		ready      = g.roots()
+		running    int
+		stale      bool
+		operations = make([]atomic.Value, len(p.Steps))
 	)
 	finish := func(i int, state State) {
 		s := p.Steps[i]
@@ -71,18 +78,27 @@ func (p *Plan) Run(ctx context.Context, report func(Event)) error {
 		if len(ready) == 0 {
 			e := <-ended
 			running--
-			if title := p.Steps[e.step].Title; e.err != nil {
-				outcome.Failed = append(outcome.Failed, StepError{title, e.err})
-				finish(e.step, Failed)
+			title, state := p.Steps[e.step].Title, Failed
+			if e.err == nil || errors.Is(e.err, ErrStale) {
+				outcome.Done, stale, state = append(outcome.Done, title), stale || e.err != nil, Done
 			} else {
-				outcome.Done = append(outcome.Done, title)
-				finish(e.step, Done)
+				if ctx.Err() != nil {
+					state = Stopped
+				}
+				operation, _ := operations[e.step].Load().(string)
+				outcome.Failed = append(outcome.Failed, StepError{title, e.err, state == Stopped, operation})
 			}
+			finish(e.step, state)
 			continue
 		}
 		i := ready[0]
 		ready = ready[1:]
 		s := p.Steps[i]
+		if stale {
+			// The next plan has these steps, so they are not shown as skipped.
+			outcome.Skipped, ready = append(outcome.Skipped, s.Title), append(ready, g.release(i)...)
+			continue
+		}
 		if blocked[i] || ctx.Err() != nil {
 			outcome.Skipped = append(outcome.Skipped, s.Title)
 			finish(i, Skipped)
@@ -91,13 +107,16 @@ func (p *Plan) Run(ctx context.Context, report func(Event)) error {
 		running++
 		report(Event{Step: s.ID, Title: s.Title, State: Started})
 		go func() {
-			ended <- ending{i, s.Run(WithReporter(ctx, func(state State, text string) {
+			ended <- ending{i, s.Run(WithReporter(context.WithValue(ctx, operationKey{}, &operations[i]), func(state State, text string) {
 				report(Event{Step: s.ID, Title: s.Title, State: state, Text: text})
 			}))}
 		}()
 	}
+	if len(outcome.Failed) == 0 && stale {
+		return ErrStale
+	}
 	if len(outcome.Failed) == 0 && len(outcome.Skipped) > 0 {
-		outcome.Failed = []StepError{{outcome.Skipped[0], context.Cause(ctx)}}
+		outcome.Failed = []StepError{{Title: outcome.Skipped[0], Err: context.Cause(ctx), Stopped: true}}
 		outcome.Skipped = outcome.Skipped[1:]
 	}
 	if len(outcome.Failed) > 0 {

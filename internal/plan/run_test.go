@@ -103,6 +103,17 @@ func TestAnInterruptedPlanIsNotASuccess(t *testing.T) {
 	}
 }
 
+func TestAStalePlanStartsNothingMore(t *testing.T) {
+	p := Plan{Steps: []Step{
+		{ID: "a", Run: func(context.Context) error { return ErrStale }},
+		{ID: "b", After: []ID{"a"}, Run: func(context.Context) error { t.Error("b ran"); return nil }},
+	}}
+	var states []State
+	if err := p.Run(t.Context(), func(e Event) { states = append(states, e.State) }); !errors.Is(err, ErrStale) || !slices.Equal(states, []State{Started, Done}) {
+		t.Errorf("got %v after states %v, want a stale plan after one step that is done", err, states)
+	}
+}
+
 func TestAPollThatIsCutShortSaysWhy(t *testing.T) {
 	ctx, stop := context.WithCancelCause(t.Context())
 	stop(errors.New("it is scaled to 0"))

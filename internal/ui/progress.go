@@ -83,8 +83,11 @@ func (p *Progress) Report(e plan.Event) {
 		}
 	default:
 		mark := p.mark(ansi.Green, "✓", "done ")
-		if e.State == plan.Failed {
+		switch e.State {
+		case plan.Failed:
 			mark = p.mark(ansi.Red, "✗", "FAIL ")
+		case plan.Stopped:
+			mark = p.mark(ansi.Yellow, "-", "stop ")
 		}
 		took := time.Since(p.running[i].since).Round(frameTime)
 		p.running = slices.Delete(p.running, i, i+1)
