@@ -24,6 +24,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"eventually":   eventuallyCommand,
 		"terminal":     terminalCommand,
 		"writes":       writesCommand,
+		"crashing":     crashingCommand,
 		"xpk":          xpkCommand,
 		"serve-charts": serveChartsCommand,
 		"releases":     releasesCommand,

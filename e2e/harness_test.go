@@ -72,6 +72,11 @@ type request struct {
 	Body              json.RawMessage
 }
 
+func (r request) writes() bool {
+	path, query, _ := strings.Cut(r.Path, "?")
+	return r.Method != http.MethodGet && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") && !strings.HasSuffix(path, ":getIamPolicy")
+}
+
 // writesIn returns the requests of a log that change something.
 func writesIn(log string) ([]request, error) {
 	var writes []request
@@ -80,8 +85,7 @@ func writesIn(log string) ([]request, error) {
 		if err := dec.Decode(&r); err != nil {
 			return nil, err
 		}
-		path, query, _ := strings.Cut(r.Path, "?")
-		if r.Method != http.MethodGet && !strings.Contains(query, "dryRun=All") && !strings.HasSuffix(path, "/wait") && !strings.HasSuffix(path, ":getIamPolicy") {
+		if r.writes() {
 			writes = append(writes, r)
 		}
 	}

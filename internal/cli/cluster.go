@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-dev/slipway/internal/cluster"
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/lock"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -66,18 +68,29 @@ func (a *app) converge(ctx context.Context, c convergence) (*cluster.Planned, er
 	if err != nil {
 		return nil, err
 	}
-	p, err := cluster.Plan(ctx, env, c.spec)
+	propose := func(ctx context.Context) (p proposal, err error) {
+		if p.Planned, err = cluster.Plan(ctx, env, c.spec); err != nil {
+			return p, err
+		}
+		if p.reach = lock.At(env.Kube); env.Kube == nil {
+			p.reach = cluster.Reach(env.Cloud, p.Ref)
+		}
+		return p, nil
+	}
+	proposed, err := firstProposal(ctx, propose)
 	if err != nil {
 		return nil, err
 	}
-	if c.planOnly || a.dryRun {
+	if p := proposed.Planned; c.planOnly || a.dryRun {
 		return p, a.showPlan(c.out, p.Target, &p.Plan)
 	}
-	switch err := a.execute(ctx, p.Target, &p.Plan); {
+	err = a.execute(ctx, &proposed, propose)
+	p := proposed.Planned
+	switch {
 	case err == nil:
 	case c.ignorePoolErrors && onlyPoolsFailed(err):
 		a.console.Warnf("%v", err)
-	case errors.As(err, new(*plan.Error)) && c.spec.Pools != nil && p.Billed() != "":
+	case (errors.As(err, new(*plan.Error)) || errors.As(err, new(interruption))) && c.spec.Pools != nil && p.Billed() != "":
 		return p, fmt.Errorf("%w\n%s", err, p.Billed())
 	default:
 		return p, err
@@ -100,6 +113,9 @@ func onlyPoolsFailed(err error) bool {
 	return ok && !slices.ContainsFunc(partial.Failed, func(e plan.StepError) bool { return !errors.As(e, new(cluster.PoolError)) })
 }
 
+// deletePatience is how long a deletion tries an API server that fails. A broken cluster must be able to go.
+const deletePatience = 15 * time.Second
+
 func (a *app) clusterDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete",
@@ -120,11 +136,18 @@ first, and the command asks. Buckets and their data are kept.`,
 		if err != nil {
 			return err
 		}
-		p, err := cluster.PlanDelete(cmd.Context(), cloud, ref)
-		if err != nil {
-			return err
-		}
-		return a.carryOut(cmd.Context(), out, p.Target, &p.Plan, "Deleted")
+		var last *cluster.Planned
+		return a.carryOut(cmd.Context(), out, "Deleted", func(ctx context.Context) (proposal, error) {
+			p, err := cluster.PlanDelete(ctx, cloud, ref)
+			if last != nil && gcp.IsNotFound(err) {
+				p, err = &cluster.Planned{Ref: ref, Target: last.Target}, nil // Someone else has finished the job.
+			}
+			if err != nil {
+				return proposal{}, err
+			}
+			last, ref = p, p.Ref
+			return proposal{Planned: p, reach: cluster.Reach(cloud, ref), patience: deletePatience}, nil
+		})
 	}
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/addon"
 	"github.com/slipway-dev/slipway/internal/catalog"
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -47,15 +49,10 @@ keeps it there, and pulls it to nodes that come later.`,
 		if len(ps) > 0 {
 			return nameFlags(ps, nil)
 		}
-		c, err := t.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		p, err := cache.Plan(cmd.Context(), c.kube)
-		if err != nil {
-			return err
-		}
-		return a.carryOut(cmd.Context(), out, "cluster "+c.kube.Name, &p, "Cached "+cache.Image+" in")
+		return a.carryOut(cmd.Context(), out, "Cached "+cache.Image+" in", t.proposer(func(ctx context.Context, c connection) (plan.Plan, string, error) {
+			p, err := cache.Plan(ctx, c.kube)
+			return p, "cluster " + c.kube.Name, err
+		}))
 	}
 	return cmd
 }

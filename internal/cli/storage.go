@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/storage"
 	"github.com/slipway-dev/slipway/internal/ui"
 )
@@ -61,15 +63,10 @@ changes nothing.`,
 	t, out := a.targetFlags(cmd), a.outputFlag(cmd)
 	cmd.Flags().Lookup("namespace").Usage = "detach it only from this `namespace`"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := t.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		p, err := storage.PlanDetach(cmd.Context(), c.kube, args[0], t.namespace)
-		if err != nil {
-			return err
-		}
-		return a.carryOut(cmd.Context(), out, "storage "+args[0]+" of cluster "+c.kube.Name, &p, "Detached")
+		return a.carryOut(cmd.Context(), out, "Detached", t.proposer(func(ctx context.Context, c connection) (plan.Plan, string, error) {
+			p, err := storage.PlanDetach(ctx, c.kube, args[0], t.namespace)
+			return p, "storage " + args[0] + " of cluster " + c.kube.Name, err
+		}))
 	}
 	return cmd
 }
@@ -87,20 +84,15 @@ detaching the cluster's storages that are on it. The command asks first.`,
 	cmd.Flags().BoolVarP(&a.yes, "force", "f", false, "")
 	cmd.Flags().Lookup("force").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := t.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
 		given, err := t.defaults()
 		if err != nil {
 			return err
 		}
-		ref := gcp.Ref{Project: c.cluster.Ref.Project, Location: cmp.Or(given.Location, c.cluster.Ref.Location), Name: args[0]}
-		p, err := storage.PlanDelete(cmd.Context(), c.kube, c.cloud, ref)
-		if err != nil {
-			return err
-		}
-		return a.carryOut(cmd.Context(), out, "Filestore instance "+ref.Name+" of project "+ref.Project, &p, "Deleted")
+		return a.carryOut(cmd.Context(), out, "Deleted", t.proposer(func(ctx context.Context, c connection) (plan.Plan, string, error) {
+			ref := gcp.Ref{Project: c.cluster.Ref.Project, Location: cmp.Or(given.Location, c.cluster.Ref.Location), Name: args[0]}
+			p, err := storage.PlanDelete(ctx, c.kube, c.cloud, ref)
+			return p, "Filestore instance " + ref.Name + " of project " + ref.Project, err
+		}))
 	}
 	return cmd
 }

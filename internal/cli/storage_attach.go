@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/cluster"
 	"github.com/slipway-dev/slipway/internal/manifest"
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -120,25 +121,16 @@ func (s *attach) converge(ctx context.Context) error {
 	if err := s.Validate("storage").Err(); err != nil {
 		return err
 	}
-	c, err := s.target.connect(ctx)
-	if err != nil {
-		return err
-	}
-	if s.target.namespace != "" || c.kube.Namespace != "default" {
-		s.Namespaces = []string{c.kube.Namespace}
-	}
 	given, err := s.target.defaults()
 	if err != nil {
 		return err
 	}
 	s.Zone = given.Location
-	p, err := cluster.PlanAttach(ctx, cluster.Env{Cloud: c.cloud, Kube: c.kube, Loader: s.loader()}, c.cluster, s.Attachment)
-	if err != nil {
-		return err
-	}
-	done := "Ready:"
-	if len(p.Steps) == 0 {
-		done = "No changes to"
-	}
-	return s.carryOut(ctx, s.out, "storage "+s.Name+" of cluster "+c.kube.Name, &p, done)
+	return s.carryOut(ctx, s.out, ready, s.target.proposer(func(ctx context.Context, c connection) (plan.Plan, string, error) {
+		if s.target.namespace != "" || c.kube.Namespace != "default" {
+			s.Namespaces = []string{c.kube.Namespace}
+		}
+		p, err := cluster.PlanAttach(ctx, cluster.Env{Cloud: c.cloud, Kube: c.kube, Loader: s.loader()}, c.cluster, s.Attachment)
+		return p, "storage " + s.Name + " of cluster " + c.kube.Name, err
+	}))
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,21 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 		return nil, findErr
 	}
 	p := &Planned{Ref: ref, Target: targetOf(ref)}
-	if live != nil {
+	switch {
+	case live == nil:
+	case live.Status == "STOPPING":
+		p.Add(plan.Step{ID: clusterID, Title: "Finish deleting cluster " + ref.Name, Run: func(ctx context.Context) error {
+			// No request is sent, since it could hit a new cluster of that name.
+			if err := cloud.Join(ctx, ref, ""); !gcp.IsNotFound(err) {
+				return cmp.Or(err, plan.ErrStale)
+			}
+			return nil
+		}})
+	default:
 		p.noteKeptTensorBoard(ctx, cloud, live)
 		p.Add(plan.Step{
 			ID: clusterID, Title: "Delete cluster " + ref.Name,
-			Changes: []plan.Change{{Action: plan.Delete, Kind: "cluster", Name: ref.Name, Detail: "with pools " + poolNames(live), Risk: deletionRisk(ctx, cloud, live)}},
+			Changes: []plan.Change{deletion(ctx, cloud, live)},
 			Run:     func(ctx context.Context) error { return cloud.DeleteCluster(ctx, ref) },
 		})
 	}
@@ -60,16 +71,15 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 	return p, nil
 }
 
-func poolNames(live *gcp.Cluster) string {
-	names := make([]string, len(live.NodePools))
-	for i, np := range live.NodePools {
-		names[i] = np.Name
-	}
-	return someOf(names)
-}
-
-func deletionRisk(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster) string {
+// deletion describes the end of a cluster, and of all that is on it.
+func deletion(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster) plan.Change {
 	const risk = "destroys its machines, its queues and the record of its jobs"
+	change := plan.Change{Action: plan.Delete, Kind: "cluster", Name: live.Name, UID: live.Id, Stakes: []string{}}
+	var pools, running []string
+	for _, np := range live.NodePools {
+		pools, change.Stakes = append(pools, np.Name), append(change.Stakes, poolUID(np))
+	}
+	change.Detail = "with pools " + someOf(pools)
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
 	var all occupancy
@@ -77,17 +87,19 @@ func deletionRisk(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster) str
 	if err == nil {
 		all, err = readOccupancy(ctx, k, "")
 	}
-	if err != nil {
-		return fmt.Sprintf("%s; what runs on it is unknown (%v)", risk, err)
-	}
-	var running []string
 	for _, use := range all.pools {
 		running = append(running, use.workloads...)
 	}
-	if slices.Sort(running); len(running) == 0 {
-		return risk + "; no workload is running"
+	switch slices.Sort(running); {
+	case err != nil:
+		change.Risk, running = fmt.Sprintf("%s; what runs on it is unknown (%v)", risk, err), []string{unknownWorkloads}
+	case len(running) == 0:
+		change.Risk = risk + "; no workload is running"
+	default:
+		change.Risk = risk + ", and stops " + someOf(slices.Compact(slices.Clone(running)))
 	}
-	return risk + ", and stops " + someOf(slices.Compact(running))
+	change.Stakes = append(change.Stakes, running...)
+	return change
 }
 
 // unusedPolicies names the policies that slipway made and that no cluster but this one can want.

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
+
+	container "google.golang.org/api/container/v1beta1"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
-	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/queue"
@@ -76,8 +76,7 @@ type poolSteps struct {
 	ref   gcp.Ref
 	host  host
 	fleet *fleet
-	// risk says what taking nodes from a pool would hit, and whether it has nodes at all.
-	risk func(pool string) (risk string, occupied bool)
+	risk  func(*container.NodePool) poolRisk
 }
 
 func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, error) {
@@ -116,6 +115,7 @@ func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, er
 			p.Notef("pool %s is not managed here, and is broken: %v", kept.name, gcp.PoolFailure(kept.live))
 		}
 	}
+	p.Add(s.restarted(p.IDs())...)
 	return p, nil
 }
 
@@ -138,8 +138,8 @@ func (s poolSteps) create(c creation) plan.Step {
 		if old.broken() {
 			change.Detail += "; it is in state " + old.status()
 		}
-		if risk, occupied := s.risk(c.name); occupied {
-			change.Risk = risk
+		if risk := s.risk(old.live); risk.occupied {
+			risk.mark(&change)
 		}
 	}
 	needs := []plan.ID{clusterID, policyID(c.policy)}
@@ -179,7 +179,15 @@ func (s poolSteps) buy(ctx context.Context, c creation) (p nodePool, err error) 
 func (s poolSteps) join(p nodePool) plan.Step {
 	return plan.Step{
 		ID: poolID(p.name), Title: "Finish creating pool " + p.name, Needs: []plan.ID{clusterID},
-		Run: func(ctx context.Context) error { return s.settle(p, s.cloud.Join(ctx, s.ref, p.name)) },
+		Run: func(ctx context.Context) error {
+			err := s.settle(p, s.cloud.Join(ctx, s.ref, p.name))
+			if errors.Is(err, gcp.ErrStockout) {
+				// The next plan makes it again, in each of the ways in which it may be bought.
+				plan.Warnf(ctx, "pool %s, which an earlier run began, met a stock-out", p.name)
+				return plan.ErrStale
+			}
+			return err
+		},
 	}
 }
 
@@ -194,7 +202,7 @@ func (s poolSteps) resize(r resizing) plan.Step {
 	field := plan.Field{Path: "nodes", From: strconv.Itoa(r.from), To: strconv.Itoa(r.nodes)}
 	change := plan.Change{Action: plan.Update, Kind: poolKind, Name: r.name, Fields: []plan.Field{field}}
 	if r.nodes < r.from {
-		change.Risk, _ = s.risk(r.name)
+		s.risk(r.live).mark(&change)
 	}
 	return plan.Step{
 		ID: poolID(r.name), Title: "Resize pool " + r.name, Needs: []plan.ID{clusterID}, Changes: []plan.Change{change},
@@ -223,10 +231,10 @@ func (s poolSteps) resize(r resizing) plan.Step {
 }
 
 func (s poolSteps) remove(r removal) plan.Step {
-	risk, _ := s.risk(r.name)
+	change := plan.Change{Action: plan.Delete, Kind: poolKind, Name: r.name, Detail: r.reason}
+	s.risk(r.live).mark(&change)
 	step := plan.Step{
-		ID: poolID(r.name), Title: "Delete pool " + r.name, Needs: []plan.ID{clusterID},
-		Changes: []plan.Change{{Action: plan.Delete, Kind: poolKind, Name: r.name, Detail: r.reason, Risk: risk}},
+		ID: poolID(r.name), Title: "Delete pool " + r.name, Needs: []plan.ID{clusterID}, Changes: []plan.Change{change},
 		Run: func(ctx context.Context) error {
 			if err := s.cloud.DeletePool(ctx, s.ref, r.name); err != nil {
 				return err
@@ -238,33 +246,6 @@ func (s poolSteps) remove(r removal) plan.Step {
 		step.Needs = append(step.Needs, poolID(name))
 	}
 	return step
-}
-
-// glanceLimit bounds a look at a cluster that is only meant to inform a question.
-const glanceLimit = 15 * time.Second
-
-// poolRisks reads what runs where, and only if it is asked.
-func poolRisks(ctx context.Context, k *kube.Client) func(pool string) (string, bool) {
-	read := sync.OnceValues(func() (occupancy, error) {
-		if k == nil {
-			return occupancy{}, nil
-		}
-		ctx, cancel := context.WithTimeout(ctx, glanceLimit)
-		defer cancel()
-		return readOccupancy(ctx, k, "")
-	})
-	return func(pool string) (string, bool) {
-		const lost = "gives up machines that may not come back"
-		all, err := read()
-		use := all.of(pool)
-		switch {
-		case err != nil:
-			return fmt.Sprintf("%s; what runs on them is unknown (%v)", lost, err), true
-		case len(use.workloads) > 0:
-			return lost + ", and stops " + someOf(use.workloads), true
-		}
-		return lost + "; no workload runs on them", use.nodes > 0
-	}
 }
 
 // someOf lists names, up to a screenful.

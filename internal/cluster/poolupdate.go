@@ -86,8 +86,9 @@ func (s poolSteps) update(p nodePool) []plan.Step {
 	if len(e.updates) == 0 {
 		return nil
 	}
-	if risk, occupied := s.risk(p.name); e.recreates && occupied {
-		change.Risk = "re-creates its nodes, which " + risk
+	if risk := s.risk(p.live); e.recreates && risk.occupied {
+		risk.text = "re-creates its nodes, which " + risk.text
+		risk.mark(&change)
 	}
 	return []plan.Step{{
 		ID: poolID(p.name) + "/update", Title: "Update pool " + p.name, Changes: []plan.Change{change},
@@ -99,6 +100,29 @@ func (s poolSteps) update(p nodePool) []plan.Step {
 				}
 			}
 			return s.fleet.record(p, true, nil)
+		},
+	}}
+}
+
+// labelRestart is on a cluster from before a change that needs new nodes until every pool has them. Nothing else would tell a later run.
+const labelRestart = "slipway-needs-new-nodes"
+
+// restarted returns the step, if one is needed, that takes that label off.
+func (s poolSteps) restarted(steps []plan.ID) []plan.Step {
+	if !s.host.restart {
+		return nil
+	}
+	return []plan.Step{{
+		ID: "restarted", Title: "Record that the nodes are new", Needs: append(steps, clusterID),
+		Run: func(ctx context.Context) error {
+			live, err := s.cloud.Cluster(ctx, s.ref)
+			if err != nil {
+				return err
+			}
+			delete(live.ResourceLabels, labelRestart)
+			return s.cloud.SetClusterLabels(ctx, s.ref, &container.SetLabelsRequest{
+				ResourceLabels: live.ResourceLabels, LabelFingerprint: live.LabelFingerprint, ForceSendFields: []string{"ResourceLabels"},
+			})
 		},
 	}}
 }

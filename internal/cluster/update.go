@@ -17,15 +17,15 @@ import (
 
 const fieldVersion = "currentMasterVersion"
 
-// clusterEditables is in the order of the updates: an add-on may need the new version, or Workload Identity.
+// clusterEditables is in the order of the updates: a label may record that one has begun, and an add-on may need the new version, or Workload Identity.
 func clusterEditables() []editable {
 	table := []editable{
+		{field: "resourceLabels", sendAs: "resourceLabels"},
 		{field: "releaseChannel", sendAs: "desiredReleaseChannel"},
 		{field: fieldVersion, sendAs: "desiredMasterVersion"},
 		{field: "workloadIdentityConfig", sendAs: "desiredWorkloadIdentityConfig"},
 		{field: "addonsConfig.*", sendAs: "desiredAddonsConfig"},
 		{field: "autoscaling", sendAs: "desiredClusterAutoscaling"},
-		{field: "resourceLabels", sendAs: "resourceLabels"},
 		{field: "enableK8sBetaApis", sendAs: "desiredK8sBetaApis"},
 		{field: "nodePoolDefaults.nodeConfigDefaults.gcfsConfig", sendAs: "desiredGcfsConfig"},
 	}
@@ -50,6 +50,11 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 	version, ps := cp.upgrade(c, channelOf(apijson.Merge(live, stated)), &p)
 	scaling, scalingProblems := autoprovisioning(c, cp.zone(c), limitsOf(cp.live.Autoscaling))
 	stated, ps = apijson.Merge(scaling, stated, apijson.At(fieldVersion, version)), append(ps, scalingProblems...)
+	// The Lustre driver's kernel modules are installed only as a node starts.
+	restart := apijson.Get(stated, fieldLustre) == true && (apijson.Get(live, fieldLustre) != true || cp.live.ResourceLabels[labelRestart] != "")
+	if restart {
+		stated = apijson.Merge(stated, apijson.At("resourceLabels."+labelRestart, "lustre"))
+	}
 	e := findEdits(clusterEditables(), stated, live)
 	if e.changes(fieldIPEndpoints) {
 		// The caller may be outside the new fence, and only an outside service could say. The DNS name has no fence.
@@ -66,8 +71,7 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 	h := host{
 		everyPool: everyPool(c), multiNetworking: apijson.Get(live, "networkConfig.enableMultiNetworking") == true,
 		primary: primaryOf(cp.live.Cluster), limits: limitsOf(apijson.Decode[container.Cluster](live, stated).Autoscaling),
-		// The Lustre driver's kernel modules are installed only as a node starts.
-		restart: e.changes(fieldLustre) && apijson.Get(stated, fieldLustre) == true,
+		restart: restart,
 	}
 	if cp.versions != nil && slices.Contains(cp.versions.ValidNodeVersions, version) {
 		h.nodeVersion = version
@@ -84,9 +88,8 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 func (cp controlPlane) updateStep(e edits, k *kube.Handle) plan.Step {
 	step := cp.step("Update cluster "+cp.ref.Name, k, func(ctx context.Context) error {
 		if !cp.reachable() {
-			if err := cp.cloud.Join(ctx, cp.ref, ""); err != nil {
-				return err
-			}
+			// The plan was made with no sight of what is in the cluster, and whoever began it may still be at work.
+			return cmp.Or(cp.cloud.Join(ctx, cp.ref, ""), plan.ErrStale)
 		}
 		for _, update := range e.updates {
 			var err error
@@ -155,5 +158,6 @@ func PlanDrivers(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *k
 	for _, pool := range pools {
 		p.Add(steps.update(pool)...)
 	}
+	p.Add(steps.restarted(p.IDs())...)
 	return p, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	container "google.golang.org/api/container/v1beta1"
 
+	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
@@ -109,10 +110,14 @@ func (c *Client) Versions(ctx context.Context, ref Ref) (*container.ServerConfig
 	return config, wrap(err, "read the GKE versions of "+ref.Location)
 }
 
-// CreateCluster creates a cluster, or joins a creation that is under way, and waits for it.
+// CreateCluster creates a cluster and waits for it. If a creation is under way it joins that
+// one, and then returns plan.ErrStale, since someone else may have asked for other things.
 func (c *Client) CreateCluster(ctx context.Context, ref Ref, want *container.Cluster) error {
 	op, err := call(ctx, c.gke.Clusters.Create(ref.parent(), &container.CreateClusterRequest{Cluster: want}).Context(ctx).Do)
-	return c.finishCreate(ctx, ref, "", op, err)
+	if failed := c.finishCreate(ctx, ref, "", op, err); failed != nil || err == nil {
+		return failed
+	}
+	return plan.ErrStale
 }
 
 // UpdateCluster changes one setting of a cluster and waits.

@@ -106,7 +106,7 @@ func (c *Client) wait(ctx context.Context, ref Ref, op *container.Operation) err
 	c.ops.waiters.Add(1)
 	defer c.ops.waiters.Add(-1)
 	name := op.Name
-	plan.Waitf(ctx, "waiting for %s", name)
+	plan.WaitOn(ctx, name)
 	err := plan.Poll(ctx, pollInterval, func() (done bool, err error) {
 		if op.Status != "DONE" {
 			op, err = c.operation(ctx, ref, name)

@@ -44,7 +44,7 @@ func (ds Deltas) Wants() []Want {
 
 // ChangeOf describes an action on a whole object.
 func ChangeOf(action plan.Action, obj *unstructured.Unstructured) plan.Change {
-	return plan.Change{Action: action, Kind: obj.GetKind(), Name: Name(obj)}
+	return plan.Change{Action: action, Kind: obj.GetKind(), Name: Name(obj), UID: string(obj.GetUID())}
 }
 
 // Diff compares wants with the cluster, and changes nothing. A nil client stands for a

@@ -35,6 +35,11 @@ const (
 // Reach finds a cluster's API server. It returns nil for a cluster that has none, as yet or any more.
 type Reach func(context.Context) (*kube.Client, error)
 
+// At is the Reach of a cluster that is known only by its client.
+func At(client *kube.Client) Reach {
+	return func(context.Context) (*kube.Client, error) { return client, nil }
+}
+
 // Lock is one run's hold on a cluster.
 type Lock struct {
 	// Patience, if set, is how long an API server may fail before Acquire does without it.

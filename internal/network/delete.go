@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-dev/slipway/internal/apijson"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -88,7 +89,10 @@ func removal(cloud *gcp.Client, ref gcp.Ref, doomed, live []resource, why string
 	for _, r := range doomed {
 		step := plan.Step{
 			ID: r.id(), Title: "Delete " + r.String(),
-			Changes: []plan.Change{{Action: plan.Delete, Kind: r.kind, Name: r.name, Detail: why, Risk: "slipway made it, and whatever else relies on it is cut off"}},
+			Changes: []plan.Change{{
+				Action: plan.Delete, Kind: r.kind, Name: r.name, UID: apijson.Text(apijson.Of(r.value)["id"]), Detail: why,
+				Risk: "slipway made it, and whatever else relies on it is cut off",
+			}},
 		}
 		var strangers []string
 		for _, other := range live {

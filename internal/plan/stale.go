@@ -13,23 +13,27 @@ var ErrStale = errors.New("the cluster keeps changing under the plan")
 // To destroy less is no surprise, and neither is a change that would not have been asked about.
 func (p *Plan) Beyond(accepted *Plan) []Change {
 	shown := map[loss]bool{}
-	for _, c := range accepted.Changes() {
+	for _, c := range accepted.destructive() {
 		for _, l := range c.losses() {
 			shown[l] = true
 		}
 	}
-	var beyond []Change
+	return slices.DeleteFunc(p.destructive(), func(c Change) bool {
+		return !slices.ContainsFunc(c.losses(), func(l loss) bool { return !shown[l] })
+	})
+}
+
+// destructive returns the changes that a confirmation is for. A step may give one risk for all that it removes.
+func (p *Plan) destructive() (changes []Change) {
 	for _, s := range p.Steps {
-		// A step may give one risk for all that it removes.
 		asks := slices.ContainsFunc(s.Changes, Change.risky)
 		for _, c := range s.Changes {
-			destroys := c.risky() || asks && (c.Action == Delete || c.Action == Replace)
-			if destroys && slices.ContainsFunc(c.losses(), func(l loss) bool { return !shown[l] }) {
-				beyond = append(beyond, c)
+			if c.risky() || asks && (c.Action == Delete || c.Action == Replace) {
+				changes = append(changes, c)
 			}
 		}
 	}
-	return beyond
+	return changes
 }
 
 // loss is one thing that a user gives up by accepting a change.

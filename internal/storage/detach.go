@@ -80,7 +80,7 @@ func PlanDelete(ctx context.Context, k *kube.Client, cloud *gcp.Client, ref gcp.
 	p.Add(plan.Step{
 		ID: "instance", Title: "Delete Filestore instance " + ref.Name, Needs: p.IDs(),
 		Changes: []plan.Change{{
-			Action: plan.Delete, Kind: "Filestore instance", Name: ref.Name, Detail: "in " + gcp.FilestoreLocation(in),
+			Action: plan.Delete, Kind: "Filestore instance", Name: ref.Name, UID: in.CreateTime, Detail: "in " + gcp.FilestoreLocation(in),
 			Risk: "destroys all its data, also for other clusters and machines that mount it",
 		}},
 		Run: func(ctx context.Context) error { return cloud.DeleteFilestore(ctx, in.Name) },

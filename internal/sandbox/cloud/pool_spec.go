@@ -35,7 +35,7 @@ func (s *Server) newPool(cl *cluster, spec *container.NodePool) (p *pool, err er
 	if config.WorkloadMetadataConfig == nil && read(cl.spec.WorkloadIdentityConfig).WorkloadPool != "" {
 		config.WorkloadMetadataConfig = &container.WorkloadMetadataConfig{Mode: "GKE_METADATA"}
 	}
-	p = &pool{cluster: cl, Pool: machine.Pool{Spec: spec, NodesPerZone: int(spec.InitialNodeCount)}}
+	p = &pool{cluster: cl, suffix: randomHex(8), Pool: machine.Pool{Spec: spec, NodesPerZone: int(spec.InitialNodeCount)}}
 	if err := s.resolve(p); err != nil {
 		return nil, err
 	}

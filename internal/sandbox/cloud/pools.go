@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -18,6 +17,8 @@ type pool struct {
 	cluster     *cluster
 	reservation *reservation
 	aim         aim
+	// suffix ends the names of its instance groups. A pool that is made again has another.
+	suffix string
 	// seats holds the sub-block of each VM, if the reservation has any. Those beyond vms are free again.
 	seats  []*subBlock
 	nics   []nic
@@ -54,7 +55,7 @@ func (s *Server) onPool(h func(*call, *pool) (any, error)) handler {
 
 func (p *pool) instanceGroup(zone string) string {
 	cl := p.cluster
-	name := fmt.Sprintf("gke-%.16s-%.24s-%08x-grp", cl.ref.Name, p.Spec.Name, crc32.ChecksumIEEE([]byte(cl.spec.Id+p.Spec.Name)))
+	name := fmt.Sprintf("gke-%.16s-%.24s-%s-grp", cl.ref.Name, p.Spec.Name, p.suffix)
 	return key{cl.ref.Project, zone, name}.path(groupCollection)
 }
 
