@@ -90,12 +90,16 @@ func List[T any](ctx context.Context, c *Client, q Query) ([]T, error) {
 
 // Each is List without the list: objects are decoded one by one as they arrive.
 func Each[T any](ctx context.Context, c *Client, q Query, visit func(*T)) error {
-	_, err := c.stream(ctx, q, c.request("GET", q), func(head *listHead, dec *jsontext.Decoder) error {
+	_, err := c.stream(ctx, q, c.request("GET", q), visiting(visit))
+	return err
+}
+
+func visiting[T any](visit func(*T)) func(*listHead, *jsontext.Decoder) error {
+	return func(head *listHead, dec *jsontext.Decoder) error {
 		obj, err := decodeItem[T](head, dec)
 		if err == nil {
 			visit(obj)
 		}
 		return err
-	})
-	return err
+	}
 }

@@ -60,16 +60,12 @@ func TestListsDecodeAsTheAPIMeansThem(t *testing.T) {
 
 func TestCellsAreFoundByHeading(t *testing.T) {
 	body := `{"kind":"Table","metadata":{"resourceVersion":"9"},"columnDefinitions":[{"name":"Name"},{"name":"Done"}],
-		"rows":[{"cells":["a",null],"object":{"metadata":{"uid":"1"}}}]}`
-	var got []any
-	version, err := EachRow(t.Context(), answering(t, &body), Core("things", ""), func(r *Row[struct{ UID string }]) {
-		got = append(got, r.Object.Metadata.UID)
-		for _, heading := range []string{"Name", "Done", "Other"} {
-			cell, ok := r.Cell(heading)
-			got = append(got, cell, ok)
-		}
+		"rows":[{"cells":["a",null],"object":null},{"cells":["b","True"]}]}`
+	var got []string
+	version, err := answering(t, &body).EachRow(t.Context(), Core("things", ""), func(r *Row) {
+		got = append(got, r.Text("Name"), r.Text("Done"), r.Text("Other"))
 	})
-	if diff := cmp.Diff([]any{"1", "a", true, nil, true, nil, false}, got); diff != "" || version != "9" || err != nil {
+	if diff := cmp.Diff([]string{"a", "", "", "b", "True", ""}, got); diff != "" || version != "9" || err != nil {
 		t.Error(diff, version, err)
 	}
 }

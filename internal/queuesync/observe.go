@@ -57,10 +57,16 @@ func Observe(ctx context.Context, r Request) (*State, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if s.served, err = servedReleases(ctx, c); err != nil {
-			return err
+		// Most clusters serve the newest API, so the queues are read in that one while the question is asked.
+		var likely errgroup.Group
+		likely.Go(func() (err error) { s.live, err = readLive(ctx, c, queue.WithV1beta2); return err })
+		served, servedErr := servedReleases(ctx, c)
+		if err, s.served = likely.Wait(), served; servedErr != nil {
+			return servedErr
 		}
-		s.live, err = readLive(ctx, c, s.served.from)
+		if served.from != queue.WithV1beta2 {
+			s.live, err = readLive(ctx, c, served.from)
+		}
 		if kube.WebhookDown(err) {
 			// Kueue is down, and the plan may be about to mend it. Objects that are still stored as v1beta1 can be read so.
 			s.served = releases{queue.WithBetaTopology, queue.WithBetaTopology}

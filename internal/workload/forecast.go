@@ -36,8 +36,8 @@ func (o *outlook) look(ctx context.Context, c *kube.Client, w *spec.Workload) {
 	defer reading.Wait()
 	reading.Go(func() { o.Frameworks = readFrameworks(ctx, c) })
 	reading.Go(func() {
-		if peers := new(explain.Peers); listKueue(ctx, c, "workloads", "", &peers.All) == nil {
-			o.Peers = peers
+		if all, err := listWorkloads(ctx, c, ""); err == nil {
+			o.Peers = &explain.Peers{All: all}
 		}
 	})
 	reading.Go(func() {

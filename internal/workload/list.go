@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/explain"
@@ -20,33 +19,34 @@ import (
 // List returns the workloads of a namespace, or of all if that is empty, oldest first.
 // Every JobSet is one, whoever submitted it. A cluster without JobSet has none.
 func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, error) {
-	all := []Status{}
 	var (
-		peers   explain.Peers
-		queues  []kueue.LocalQueue
+		sets    []*liveJobSet
+		lines   *lineup
 		ignored bool
 	)
 	group, gctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		err := kube.Each(gctx, c, jobSets(namespace), func(js *liveJobSet) { all = append(all, jobSetStatus(js)) })
-		if apierrors.IsNotFound(err) {
+	group.Go(func() (err error) {
+		if sets, err = kube.ListMany[*liveJobSet](gctx, c, jobSets(namespace)); apierrors.IsNotFound(err) {
 			return nil
 		}
 		return err
 	})
 	group.Go(func() (err error) {
-		peers, err = readPeers(gctx, c, cmp.Or(namespace, c.Namespace))
-		return optional(err)
+		lines, err = surveyLines(gctx, c, namespace)
+		return err
 	})
-	group.Go(func() error { return optional(listLocalQueues(gctx, c, &queues)) })
 	group.Go(func() error {
 		ignored = explain.Ignores(readFrameworks(gctx, c), "JobSet") != nil
 		return nil
 	})
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	if err == nil {
+		err = lines.complete(ctx, c, heldBack(sets))
+	}
+	if err != nil {
 		return nil, explainOutage(ctx, c, err)
 	}
-	consultAll(all, peers, queues)
+	all := Statuses(sets, lines.Peers, lines.queues)
 	for i := range all {
 		if ignored && all[i].Reason == unreported {
 			all[i].Reason = "Kueue's JobSet integration is off"
@@ -56,6 +56,16 @@ func List(ctx context.Context, c *kube.Client, namespace string) ([]Status, erro
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return all, nil
+}
+
+// heldBack returns the UIDs of the jobs whose status depends on what Kueue says.
+func heldBack(sets []*liveJobSet) (uids []string) {
+	for _, js := range sets {
+		if js.Spec.Suspend {
+			uids = append(uids, string(js.Metadata.UID))
+		}
+	}
+	return uids
 }
 
 // LiveJobSet is what to decode a JobSet into for Statuses.
@@ -80,26 +90,6 @@ func consultAll(all []Status, peers explain.Peers, queues []kueue.LocalQueue) {
 			s.Place = places[s.uid]
 		}
 	}
-}
-
-// readPeers reads the Workloads of all namespaces, since they share queues, or of one if the user may see no more.
-func readPeers(ctx context.Context, c *kube.Client, namespace string) (peers explain.Peers, err error) {
-	if err = listKueue(ctx, c, "workloads", "", &peers.All); apierrors.IsForbidden(err) {
-		peers.Partial = true
-		err = listKueue(ctx, c, "workloads", namespace, &peers.All)
-	}
-	return peers, err
-}
-
-// byJob finds Workloads by their job's UID. Of several, the newest is the one in force.
-func byJob(peers explain.Peers) map[types.UID]*explain.Workload {
-	records := map[types.UID]*explain.Workload{}
-	for _, w := range peers.All {
-		if old := records[w.Owner().UID]; old == nil || old.Metadata.CreationTimestamp.Before(&w.Metadata.CreationTimestamp) {
-			records[w.Owner().UID] = w
-		}
-	}
-	return records
 }
 
 // optional is for Kueue's objects, which only add to what JobSets say: it is no error if there are none to be had.
@@ -138,6 +128,5 @@ func Names(ctx context.Context, c *kube.Client) ([]string, error) {
 }
 
 func listMetadata(ctx context.Context, c *kube.Client, q kube.Query) ([]metav1.PartialObjectMetadata, error) {
-	q.MetadataOnly = true
-	return kube.List[metav1.PartialObjectMetadata](ctx, c, q)
+	return kube.List[metav1.PartialObjectMetadata](ctx, c, q.Metadata())
 }

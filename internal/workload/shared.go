@@ -45,10 +45,9 @@ func (r Record) Refine(state State, reason string) (State, string) {
 
 // Records returns the records of the client's namespace, by the UIDs of their jobs.
 func Records(ctx context.Context, c *kube.Client) (map[types.UID]Record, error) {
-	var peers explain.Peers
-	err := listKueue(ctx, c, "workloads", c.Namespace, &peers.All)
+	all, err := listWorkloads(ctx, c, c.Namespace)
 	records := map[types.UID]Record{}
-	for job, live := range byJob(peers) {
+	for job, live := range byJob(explain.Peers{All: all}) {
 		records[job] = Record{live}
 	}
 	return records, optional(err)

@@ -62,7 +62,6 @@ func inquire(ctx context.Context, c *kube.Client, name string, command Commander
 	q.read(func() error { return job.podsErr })
 	state := jobSetStatus(job.liveJobSet).State
 	if state == Queued {
-		q.awaitKueue(ctx)
 		q.readLine(ctx)
 	} else {
 		q.readRun(ctx, state)
@@ -76,6 +75,10 @@ func inquire(ctx context.Context, c *kube.Client, name string, command Commander
 	}
 	q.reading.Wait()
 	if state == Queued {
+		if q.awaitKueue(ctx) {
+			q.readLine(ctx)
+			q.reading.Wait()
+		}
 		q.followUp(ctx)
 	}
 	slices.Sort(q.Unread)
@@ -116,11 +119,12 @@ func (q *inquiry) read(do func() error) {
 }
 
 // awaitKueue gives Kueue until a job is a few seconds old to say its first word, so that asking straight after submitting gets an answer.
-func (q *inquiry) awaitKueue(ctx context.Context) {
+// It reports whether it had to wait.
+func (q *inquiry) awaitKueue(ctx context.Context) bool {
 	const patience = 3 * time.Second
 	left := min(patience-time.Since(q.Job.Created), patience) // The two clocks may differ.
-	if left <= 0 || q.Job.Queue == "" {
-		return
+	if left <= 0 || q.Job.Queue == "" || q.WorkloadUnread || q.Workload != nil && len(q.Workload.Status.Conditions) > 0 {
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, left)
 	defer cancel()
@@ -129,6 +133,7 @@ func (q *inquiry) awaitKueue(ctx context.Context) {
 			return len(live) > 0 && len(live[0].Status.Conditions) > 0, nil
 		})
 	})
+	return true
 }
 
 // readLine reads what a job that is held back depends on.
