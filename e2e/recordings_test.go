@@ -57,9 +57,6 @@ var differences = map[string]string{
 	"tpu-v6e-pinned-version":      `default-pool\.management\.autoUpgrade$`,
 }
 
-// notBuilt are the recordings of xpk features that slipway refuses or lacks.
-var notBuilt = regexp.MustCompile(`super-slicing`)
-
 var assumedSubnet = regexp.MustCompile(`(?:Network (\S+) and s|S)ubnet (\S+) exist`)
 
 // mockEtag is the version of an IAM policy on the server that gcloud was recorded against.
@@ -76,9 +73,6 @@ func TestWeAskTheCloudForWhatGcloudDid(t *testing.T) {
 
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
-		if notBuilt.MatchString(name) {
-			continue
-		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var r recording
@@ -198,7 +192,7 @@ func newEmulator(t *testing.T, documents, zone string, vars []string) *emulator 
 	for _, r := range []cloud.Reservation{
 		{Name: "res-v4", MachineType: "ct4p-hightpu-4t", VMs: 64},
 		{Name: "res-v5p", MachineType: "ct5p-hightpu-4t", VMs: 64, Project: "owner-project"},
-		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Dense: true},
+		{Name: "res-tpu7x", MachineType: "tpu7x-standard-4t", VMs: 64, Blocks: 2, SubBlocks: 2, Degraded: []string{"block-0-sub-1"}},
 		{Name: "res-v6e-a", MachineType: "ct6e-standard-4t", VMs: 4},
 		{Name: "res-v6e-b", MachineType: "ct6e-standard-4t", VMs: 8},
 		{Name: "res-a100", MachineType: "a2-highgpu-8g", VMs: 8},

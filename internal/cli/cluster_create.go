@@ -26,6 +26,7 @@ type createFlags struct {
 	tpuType, deviceType  string
 	onDemand, spot, flex bool
 	oldMachineType       string
+	cubes                int
 	ignorePoolErrors     bool
 
 	autoprovision bool
@@ -67,7 +68,6 @@ func (a *app) defineCreate(cmd *cobra.Command, t *target, f *createFlags, pathwa
 	f.defineArguments(cmd)
 	out := a.outputFlag(cmd)
 	refuse(cmd, noTerraform, "cluster-state-gcs-bucket")
-	refuse(cmd, "slipway does not join cubes into larger slices; make slices of the size that jobs need, as in --tpu-type tpu7x-4x4x8", "super-slicing", "num-cubes")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ref, err := t.defaults()
@@ -100,6 +100,8 @@ func (f *createFlags) defineMachines(cmd *cobra.Command) {
 		fs.Var(positive{&f.pool.Slices}, "num-slices", "`number` of TPU or CPU slices (default: those there are, or 1)")
 		fs.Var(positive{&f.pool.Nodes}, "num-nodes", "`number` of GPU machines (default: those there are, or 2)")
 		optionalBool(fs, &f.pool.SubSlicing, "sub-slicing", "let jobs of smaller v6e types take parts of a slice")
+		optionalBool(fs, &f.pool.SuperSlicing, "super-slicing", "make tpu7x-4x4x4 cubes, which are joined into the slice that a job asks for")
+		fs.Var(positive{&f.cubes}, "num-cubes", "with --super-slicing, the `number` of cubes; the same as --num-slices")
 		optionalBool(fs, &f.cluster.Pathways, "enable-pathways", "add a CPU pool and quota for Pathways heads")
 	})
 	group(cmd, "Capacity (choose one)", func(fs *pflag.FlagSet) {
@@ -173,6 +175,15 @@ func (f *createFlags) spec() (*spec.Cluster, error) {
 		return nil, spec.Invalidf("give --tpu-type or --device-type, not both; for two types, run the command once for each")
 	}
 	pool.Type = cmp.Or(f.tpuType, f.deviceType)
+	switch {
+	case f.cubes == 0:
+	case !spec.On(pool.SuperSlicing):
+		return nil, spec.Invalidf("--num-cubes needs --super-slicing; without it, give --num-slices")
+	case cmp.Or(pool.Slices, f.cubes) != f.cubes:
+		return nil, spec.Invalidf("--num-cubes and --num-slices are the same number; give one")
+	default:
+		pool.Slices = f.cubes
+	}
 	var chosen []string
 	if pool.Capacity = pool.Capacity.Respelt(); pool.Capacity != "" {
 		chosen = []string{"--capacity"}
@@ -226,6 +237,7 @@ func (f *createFlags) names() map[string]string {
 		"system_pool.raw":                  "--custom-cluster-arguments",
 		"pools.raw":                        "--custom-nodepool-arguments",
 		"pools.sub_slicing":                "--sub-slicing",
+		"pools.super_slicing":              "--super-slicing",
 		"pools.min_nodes":                  "--custom-nodepool-arguments",
 		"pools.compact":                    "--custom-nodepool-arguments",
 		"pools.placement_policy":           "--custom-nodepool-arguments",

@@ -172,6 +172,8 @@ func (m *matcher) misfit(want spec.Pool, p nodePool) string {
 		return "it does not use queued provisioning"
 	case spec.On(m.spec.TopologyAware) && !p.placedDensely() && canCompact(p):
 		return "it is not placed compactly, so its nodes have no topology labels"
+	case want.SuperSlicing != nil && *want.SuperSlicing != p.cube:
+		return "super-slicing is decided when a pool is made"
 	case want.PlacementPolicy != "" && p.policy != policyOf(want):
 		return fmt.Sprintf("its placement policy is %s, not %s", cmp.Or(p.policy, "none"), policyOf(want))
 	case want.Compact != nil && p.policy == "" && canCompact(p) && p.compact != *want.Compact:
@@ -241,6 +243,9 @@ func rank(b bool) int {
 }
 
 func (m *matcher) keep(path string, want spec.Pool, p nodePool) {
+	if spec.On(want.SubSlicing) && !p.subSlicing() && p.capacity != spec.Reserved {
+		m.problem(path+".sub_slicing", "%s, and pool %s is %s", needsDense, p.name, p.capacity)
+	}
 	if scales := p.state(want); scales || want.Nodes == 0 || want.Nodes == p.nodes {
 		m.changes.keep = append(m.changes.keep, p)
 		return

@@ -41,6 +41,10 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 		maintenance: cmp.Or(want.HostMaintenance, like.maintenance, asNeeded),
 		policy:      cmp.Or(policyOf(want), like.policy, shape.PolicyName()),
 		asked:       want,
+		cube:        *cmp.Or(want.SuperSlicing, &like.cube),
+	}
+	if p.cube != like.cube {
+		p.policy = cmp.Or(policyOf(want), map[bool]string{true: shape.CubePolicyName(), false: shape.PolicyName()}[p.cube])
 	}
 	if p.capacity == "" {
 		p.capacity, p.reservation = cmp.Or(like.capacity, spec.OnDemand), like.reservation

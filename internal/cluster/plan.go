@@ -192,7 +192,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 		return err
 	}
 	queues, err := p.observeQueues(ctx, controllers.KueueVersion)
-	if err != nil {
+	if err := cmp.Or(err, checkSlicing(c, controllers.KueueVersion)); err != nil {
 		return err
 	}
 	// Queues are read in the version of Kueue that is planned, for a count of nodes. A few of them ask for other kinds of pools.
@@ -298,6 +298,9 @@ func (p *planner) planInside(ctx context.Context, controllers addon.Result, queu
 		return err
 	})
 	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := p.planSlicer(ctx, planned); err != nil {
 		return err
 	}
 	p.Merge(controllers.Plan, clusterID)

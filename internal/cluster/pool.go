@@ -50,6 +50,8 @@ type nodePool struct {
 	// A pool is placed by a policy, or compactly, or densely by its reservation, or anyhow.
 	policy         string
 	compact, dense bool
+	// cube says that the policy leaves the slice for GKE to join with others.
+	cube bool
 	// networks are the nodes' interfaces after the first, in order. With ownNetworks, GKE is not asked to make any.
 	networks    []spec.Attachment
 	ownNetworks bool
@@ -99,6 +101,7 @@ func readPool(live *container.NodePool, size int, topology string) nodePool {
 			p.shape, _ = catalog.Parse(p.machineType + "-" + strconv.Itoa(p.nodes))
 		}
 	}
+	p.cube = p.shape.SuperSlicing && p.policy == p.shape.CubePolicyName()
 	if p.isSlice() {
 		p.nodes = p.shape.VMsPerSlice
 	}
@@ -208,7 +211,7 @@ func quotaPools(cluster string, pools []nodePool) []queue.Pool {
 				Name: p.name, Shape: p.shape, MachineType: p.machineType, Nodes: p.nodes, Pathways: pathways,
 				Autoscales: p.autoscales, Flex: p.capacity == spec.Flex, Queued: p.queued,
 				Dense: p.placedDensely(), Reserved: p.capacity == spec.Reserved,
-				SubSlicing: p.subSlicing(), Tolerate: strings.Join(p.ownTaints(), " "),
+				SubSlicing: p.subSlicing(), Cube: p.cube, Tolerate: strings.Join(p.ownTaints(), " "),
 			})
 		}
 	}

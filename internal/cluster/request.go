@@ -209,9 +209,9 @@ func setCapacity(req *container.NodePool, p nodePool) {
 const policyMark = "Made by slipway for cluster "
 
 func policyRequest(p nodePool, cluster string) *compute.ResourcePolicy {
-	return &compute.ResourcePolicy{
-		Name:           p.policy,
-		Description:    policyMark + cluster,
-		WorkloadPolicy: &compute.ResourcePolicyWorkloadPolicy{Type: "HIGH_THROUGHPUT", AcceleratorTopology: p.shape.Topology},
+	policy := &compute.ResourcePolicyWorkloadPolicy{Type: "HIGH_THROUGHPUT", AcceleratorTopology: p.shape.Topology}
+	if p.cube {
+		policy.AcceleratorTopologyMode = provisionOnly
 	}
+	return &compute.ResourcePolicy{Name: p.policy, Description: policyMark + cluster, WorkloadPolicy: policy}
 }

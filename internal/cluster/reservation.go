@@ -23,6 +23,7 @@ type ledger struct {
 	// reservations and blocks are what has been read, and nil where there is no such thing.
 	reservations map[spec.Reservation]*gcp.Reservation
 	blocks       map[spec.Reservation][]*compute.ReservationSubBlock
+	blockNames   map[spec.Reservation][]string
 	// booked counts VMs by reservation, by block and by sub-block.
 	booked map[spec.Reservation]int
 
@@ -33,21 +34,33 @@ type ledger struct {
 // that this dictates. A pool that fits in none moves on to its next way of buying, if it has one.
 func consultReservations(ctx context.Context, cloud *gcp.Client, project string, changes *poolChanges) (notes plan.Plan, err error) {
 	l := &ledger{
-		cloud: cloud, project: project, booked: map[spec.Reservation]int{},
+		cloud: cloud, project: project, booked: map[spec.Reservation]int{}, blockNames: map[spec.Reservation][]string{},
 		reservations: map[spec.Reservation]*gcp.Reservation{}, blocks: map[spec.Reservation][]*compute.ReservationSubBlock{},
 	}
 	for i := range changes.create {
 		c := &changes.create[i]
 		ways := c.ways()
 		at := slices.IndexFunc(ways, func(p nodePool) bool { return p.capacity == spec.Reserved })
+		if key := c.slicingKey(); key != "" && (at < 0 || len(ways) > 1) {
+			l.problem(c.path+"."+key, "%s, and no other capacity", needsDense)
+			continue
+		}
 		if at < 0 {
 			continue
 		}
-		full, err := l.book(ctx, c.path, &ways[at], spec.Pool{Reservation: ways[at].reservation}.Reservations(), c.nodes, c.repairs)
+		names := spec.Pool{Reservation: ways[at].reservation}.Reservations()
+		if c.cube {
+			if names, err = l.subBlocksOf(ctx, c.zone, names); err != nil {
+				return notes, err
+			}
+		}
+		full, err := l.book(ctx, c.path, &ways[at], names, c.nodes, c.repairs)
 		switch {
 		case err != nil:
 			return notes, err
 		case full == "":
+		case c.cube:
+			l.problem(c.path+".reservation", "each cube takes a sub-block that is healthy and free, and %s has too few; ask for fewer, or name more blocks", c.reservation)
 		case len(ways) == 1:
 			l.problem(c.path+".reservation", "%s; ask for fewer, or free some", full)
 		default:
@@ -69,6 +82,8 @@ func consultReservations(ctx context.Context, cloud *gcp.Client, project string,
 	return notes, l.problems.Err()
 }
 
+func (l *ledger) owner(r spec.Reservation) string { return cmp.Or(r.Project, l.project) }
+
 func (l *ledger) problem(key, format string, args ...any) {
 	l.problems = withoutPath(l.problems, key)
 	l.problems.Addf(key, format, args...)
@@ -87,7 +102,7 @@ func (l *ledger) book(ctx context.Context, key string, p *nodePool, names []stri
 		r, free, problem, err := l.room(ctx, part, *p)
 		switch {
 		case err != nil:
-			return "", fmt.Errorf("read reservation %s of project %s: %w", part.Name, cmp.Or(part.Project, l.project), err)
+			return "", fmt.Errorf("read reservation %s of project %s: %w", part.Name, l.owner(part), err)
 		case problem != "":
 			l.problem(key+".reservation", "%s", problem)
 			placed = true
@@ -119,7 +134,7 @@ func levels(part spec.Reservation) []spec.Reservation {
 
 // room counts the VMs for p that are free and not yet booked in part of a reservation, or says why it is of no use.
 func (l *ledger) room(ctx context.Context, part spec.Reservation, p nodePool) (r *gcp.Reservation, free int, problem string, err error) {
-	owner, within := cmp.Or(part.Project, l.project), levels(part)
+	owner, within := l.owner(part), levels(part)
 	r, known := l.reservations[within[0]]
 	if !known {
 		if r, err = l.cloud.Reservation(ctx, owner, p.zone, part.Name); err != nil && !gcp.IsNotFound(err) {
@@ -134,12 +149,9 @@ func (l *ledger) room(ctx context.Context, part spec.Reservation, p nodePool) (r
 	if free -= l.booked[within[0]]; problem != "" || part.Block == "" {
 		return r, free, problem, nil
 	}
-	subBlocks, known := l.blocks[within[1]]
-	if !known {
-		if subBlocks, err = l.cloud.SubBlocks(ctx, owner, p.zone, part.Name, part.Block); err != nil && !gcp.IsNotFound(err) {
-			return nil, 0, "", err
-		}
-		l.blocks[within[1]] = subBlocks
+	subBlocks, err := l.subBlocks(ctx, p.zone, within[1])
+	if err != nil {
+		return nil, 0, "", err
 	}
 	for _, level := range within[1:] {
 		n, found := healthyVMs(subBlocks, level.SubBlock)
@@ -149,6 +161,17 @@ func (l *ledger) room(ctx context.Context, part spec.Reservation, p nodePool) (r
 		free = min(free, n-l.booked[level])
 	}
 	return r, free, "", nil
+}
+
+func (l *ledger) subBlocks(ctx context.Context, zone string, block spec.Reservation) (all []*compute.ReservationSubBlock, err error) {
+	all, known := l.blocks[block]
+	if !known {
+		if all, err = l.cloud.SubBlocks(ctx, l.owner(block), zone, block.Name, block.Block); err != nil && !gcp.IsNotFound(err) {
+			return nil, err
+		}
+		l.blocks[block] = all
+	}
+	return all, nil
 }
 
 // healthyVMs counts the free VMs of one sub-block, or of all if no name is given. A degraded one has none to give.
@@ -195,6 +218,9 @@ func unused(r *compute.Reservation, shape catalog.Shape) (free int, problem stri
 // follow places and maintains p as its reservation is, unless the spec says otherwise, which GKE would refuse.
 func (l *ledger) follow(key string, r *gcp.Reservation, p *nodePool) {
 	p.dense = r.DeploymentType == "DENSE"
+	if slicing := p.slicingKey(); slicing != "" && !p.dense {
+		l.problem(key+"."+slicing, "%s, and %s is not one", needsDense, r.Name)
+	}
 	for _, link := range r.ResourcePolicies {
 		if p.policy, p.compact = path.Base(link), false; p.asked.PlacementPolicy != "" && path.Base(p.asked.PlacementPolicy) != p.policy {
 			l.problem(key+".placement_policy", "the machines of reservation %s are placed by %s; leave this out", r.Name, p.policy)

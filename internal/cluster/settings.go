@@ -69,6 +69,9 @@ func settingsOf(c *spec.Cluster) []setting {
 	} else if c.WorkloadIdentity != nil {
 		state("workload_identity", fieldIdentity, "")
 	}
+	if wantsCubes(c) {
+		state("pools", "addonsConfig.sliceControllerConfig.enabled", true)
+	}
 	if c.Network != "" {
 		state("network", "network", c.Network)
 	}

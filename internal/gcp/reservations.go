@@ -41,3 +41,13 @@ func (c *Client) SubBlocks(ctx context.Context, project, zone, reservation, bloc
 	list := c.compute.ReservationSubBlocks.List(project, zone, "reservations/"+reservation+"/reservationBlocks/"+block)
 	return listAll(ctx, list.Pages, func(l *compute.ReservationSubBlocksListResponse) []*compute.ReservationSubBlock { return l.Items })
 }
+
+// Blocks names the blocks of a reservation.
+func (c *Client) Blocks(ctx context.Context, project, zone, reservation string) ([]string, error) {
+	return listAll(ctx, c.compute.ReservationBlocks.List(project, zone, reservation).Pages, func(l *compute.ReservationBlocksListResponse) (names []string) {
+		for _, block := range l.Items {
+			names = append(names, block.Name)
+		}
+		return names
+	})
+}

@@ -19,6 +19,10 @@ type rule struct {
 	rest    map[string]any
 }
 
+func (r rule) covers(flavor string) bool {
+	return r.flavors == nil || slices.Contains(r.flavors, flavor)
+}
+
 func rulesOf(queue *object) (rules []rule) {
 	for _, fields := range each[map[string]any](field[any](queue, "spec", "admissionChecksStrategy", "admissionChecks")) {
 		rules = append(rules, rule{check: as[string](fields["name"]), flavors: each[string](fields["onFlavors"]), rest: fields})
@@ -31,6 +35,15 @@ func (d *draft) rule(check string) *rule {
 		return &d.rules[i]
 	}
 	return nil
+}
+
+// addRule puts a check on one more flavor.
+func (d *draft) addRule(check, flavor string) {
+	if d.rule(check) == nil {
+		d.rules = append(d.rules, rule{check: check})
+	}
+	ours := d.rule(check)
+	ours.flavors = append(ours.flavors, flavor)
 }
 
 func (b *builder) check(name string) *object {
@@ -46,7 +59,7 @@ func (b *builder) provisions(name string) bool {
 // provisioner returns the check that orders nodes for the jobs of a flavor, or "".
 func (d *draft) provisioner(flavor string) string {
 	for _, r := range d.rules {
-		if d.provisions(r.check) && (r.flavors == nil || slices.Contains(r.flavors, flavor)) {
+		if d.provisions(r.check) && r.covers(flavor) {
 			return r.check
 		}
 	}
@@ -55,26 +68,28 @@ func (d *draft) provisioner(flavor string) string {
 
 func (d *draft) provisioned(flavor string) bool { return d.provisioner(flavor) != "" }
 
+// confine takes checks of one sort that are on every flavor off those of our flavors that have no need of them.
+func (d *draft) confine(ofSort func(rule) bool, needs func(*row) bool) {
+	rows := d.groups.rows()
+	if !slices.ContainsFunc(rows, func(r *row) bool { return r.source == computed && !needs(r) && !r.pools[0].Pathways }) {
+		return
+	}
+	others := (&group{rows: where(rows, func(r *row) bool { return needs(r) || r.source != computed })}).flavors()
+	for i, r := range d.rules {
+		if r.flavors == nil && ofSort(r) {
+			d.rules[i].flavors = others
+		}
+	}
+}
+
 // addProvisioning has nodes ordered for the flavors of queued pools, and for none of our other flavors.
 func (d *draft) addProvisioning() {
 	rows := d.groups.rows()
 	queued := func(r *row) bool { return slices.ContainsFunc(r.pools, func(p Pool) bool { return p.Queued }) }
-	standing := func(r *row) bool { return r.source == computed && !queued(r) && !r.pools[0].Pathways }
-	if slices.ContainsFunc(rows, standing) {
-		others := (&group{rows: where(rows, func(r *row) bool { return queued(r) || r.source != computed })}).flavors()
-		for i, r := range d.rules {
-			if r.flavors == nil && d.provisions(r.check) {
-				d.rules[i].flavors = others
-			}
-		}
-	}
+	d.confine(func(r rule) bool { return d.provisions(r.check) }, queued)
 	for _, r := range where(rows, queued) {
 		if !d.provisioned(r.flavor) {
-			if d.rule(provisioningCheck) == nil {
-				d.rules = append(d.rules, rule{check: provisioningCheck, flavors: []string{}})
-			}
-			ours := d.rule(provisioningCheck)
-			ours.flavors = append(ours.flavors, r.flavor)
+			d.addRule(provisioningCheck, r.flavor)
 		}
 		config := d.configOf(d.provisioner(r.flavor))
 		for _, p := range where(r.pools, Pool.accelerated) {

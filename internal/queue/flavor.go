@@ -50,6 +50,8 @@ func (b *builder) baseName(p Pool) string {
 		return p.MachineType
 	case p.SubSlicing:
 		return p.Shape.Name + "-parts"
+	case p.Cube:
+		return p.Shape.Accelerator + "-cubes"
 	case p.AnyShape:
 		return p.Shape.Accelerator + "-auto"
 	case p.Queued:
@@ -59,7 +61,7 @@ func (b *builder) baseName(p Pool) string {
 }
 
 // offers groups pools into flavors, in the order in which jobs should try them: Pathways,
-// CPU types, accelerators that are there, and accelerators that must be ordered.
+// CPU types, accelerators that are there, cubes that must be joined, and accelerators that must be ordered.
 func (b *builder) offers(pools []Pool) []offer {
 	byName := map[string][]Pool{}
 	for _, p := range pools {
@@ -75,13 +77,15 @@ func (b *builder) offers(pools []Pool) []offer {
 			}
 			if p := o.pools[0]; p.SubSlicing {
 				o.topology = subSliceTopology + p.Shape.Name
+			} else if p.Cube {
+				o.topology = cubeTopology
 			}
 		}
 		offers = append(offers, o)
 	}
 	rank := func(o offer) int {
 		p := o.pools[0]
-		return slices.Index([]bool{p.Pathways, isCPUType(p), !p.Queued, true}, true)
+		return slices.Index([]bool{p.Pathways, isCPUType(p), !p.Queued && !p.Cube, p.Cube, true}, true)
 	}
 	slices.SortStableFunc(offers, func(x, y offer) int { return rank(x) - rank(y) })
 	return offers
@@ -90,7 +94,7 @@ func (b *builder) offers(pools []Pool) []offer {
 func (b *builder) askedTAS() bool { return b.TopologyAware != nil && *b.TopologyAware }
 
 func (b *builder) wantsTAS(p Pool) bool {
-	return !p.Pathways && (p.SubSlicing || b.askedTAS() || b.TopologyAware == nil && p.TopologyAware())
+	return !p.Pathways && (p.SubSlicing || p.Cube || b.askedTAS() || b.TopologyAware == nil && p.TopologyAware())
 }
 
 // growsOnDemand reports whether nodes come only once there are pods for them, which
@@ -115,7 +119,7 @@ func (b *builder) barsTAS(p Pool) string {
 func (b *builder) flavorObject(o offer) *object {
 	p := o.pools[0]
 	spec := kueue.ResourceFlavorSpec{NodeLabels: p.Shape.NodeLabels()}
-	if p.AnyShape {
+	if p.AnyShape || p.Cube {
 		delete(spec.NodeLabels, catalog.LabelTPUTopology)
 		delete(spec.NodeLabels, catalog.LabelInstanceType)
 	}
@@ -154,6 +158,7 @@ func topologyObject(name string) *object {
 	levels := map[string][]string{
 		TopologyName:  {catalog.LabelTopologyBlock, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
 		sliceTopology: {catalog.LabelTopologyBlock, catalog.LabelNodePool, catalog.LabelTopologySubblock, catalog.LabelTopologyHost},
+		cubeTopology:  {catalog.LabelTopologyBlock, catalog.LabelCube},
 	}[name]
 	if whole, ok := strings.CutPrefix(name, subSliceTopology); ok {
 		shape, _ := catalog.Parse(whole)
@@ -208,7 +213,7 @@ func (b *builder) serves(r *row, p Pool) bool {
 	flavor := b.flavor(r.flavor)
 	agrees, names := selects(flavor, p)
 	switch c := r.cells[p.resource()]; {
-	case !agrees || c == nil:
+	case !agrees || c == nil, p.accelerated() && p.Cube != b.joinsCubes(flavor):
 		return false
 	case p.Pathways:
 		return labelsOf(flavor)[catalog.LabelNodePool] != nil
@@ -232,5 +237,5 @@ func (b *builder) madeByXPK(name string, p Pool) bool {
 	}
 	flavor := b.flavor(name)
 	agrees, _ := selects(flavor, p)
-	return flavor != nil && agrees && (p.Shape.Kind != catalog.TPU || labelsOf(flavor)[catalog.LabelTPUTopology] != nil)
+	return flavor != nil && agrees && (p.Shape.Kind != catalog.TPU || p.Cube || labelsOf(flavor)[catalog.LabelTPUTopology] != nil)
 }

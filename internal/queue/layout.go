@@ -39,6 +39,7 @@ func (d *draft) provide(pools []Pool) {
 	d.keepAddedResources()
 	d.fill(d.quota)
 	d.addProvisioning()
+	d.addJoining()
 	d.reviewLimits()
 }
 

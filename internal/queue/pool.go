@@ -37,6 +37,8 @@ type Pool struct {
 	AnyShape bool
 	// SubSlicing says that a job may take part of the slice.
 	SubSlicing bool
+	// Cube says that the slice is one of those that GKE joins for a job.
+	Cube bool
 	// Tolerate is the keys of further taints that admitted jobs are let past, with spaces between them, so that pools compare with ==.
 	Tolerate string
 }
@@ -73,6 +75,8 @@ func PoolsFromNodes(nodes []corev1.Node) []Pool {
 		if p.Name == PathwaysPool {
 			// Quota for only the nodes that are there would keep the pool from ever growing.
 			p.Pathways, p.Autoscales, p.Nodes, known = true, true, max(p.Nodes, pathwaysNodes), true
+		} else if p.Cube = labels[catalog.LabelCube] != ""; p.Cube {
+			p.Shape, known = catalog.Identify(p.MachineType, "4x4x4", 0) // Its topology label may be that of a joined slice.
 		} else if p.Shape, known = catalog.FromLabels(labels); !known && p.Name != systemPool {
 			p.Shape, known = catalog.Identify(p.MachineType, "", 1)
 		}

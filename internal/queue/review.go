@@ -42,7 +42,7 @@ func (b *builder) reviewQueue(d *draft) {
 		}
 	}
 	for _, r := range d.rules {
-		if b.check(r.check) == nil && r.check != provisioningCheck {
+		if b.check(r.check) == nil && r.check != provisioningCheck && r.check != sliceCheck {
 			b.notef("ClusterQueue %s admits nothing until AdmissionCheck %s exists", d.name, r.check)
 		}
 	}

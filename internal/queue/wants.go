@@ -83,12 +83,13 @@ func (b *builder) wantTheRest() {
 					insist(w, "nodeLabels")
 				}
 			}
-			if topology := topologyOf(b.flavor(name)); topology == TopologyName || topology == sliceTopology || topology == nodeTopology || strings.HasPrefix(topology, subSliceTopology) {
+			if topology := topologyOf(b.flavor(name)); slices.Contains([]string{TopologyName, sliceTopology, nodeTopology, cubeTopology}, topology) || strings.HasPrefix(topology, subSliceTopology) {
 				b.wantUnlessTheirs(topologyObject(topology))
 			}
 		}
 	}
 	b.wantProvisioning()
+	b.wantJoining()
 	for _, p := range Priorities() {
 		class := newObject("scheduling.k8s.io/v1", kindPriorityClass, p.Name)
 		class.Object["value"] = int64(p.Value)

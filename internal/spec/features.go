@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -66,6 +67,9 @@ func (c *Cluster) validateFeatures(ps *Problems) {
 	c.validateStorage(ps)
 	if c.Ray != nil && !rayTagPattern().MatchString(c.Ray.Version) {
 		ps.Addf("ray.version", "a tag of the image rayproject/ray is required, such as 2.39.0")
+	}
+	if c.Ray != nil && slices.ContainsFunc(c.Pools, func(p Pool) bool { return On(p.SuperSlicing) }) {
+		ps.Addf("ray", "cubes are joined only for jobs that Kueue admits, and Ray does not go through Kueue; leave out one of Ray and super-slicing")
 	}
 	if c.Checkpointing != nil {
 		c.validateCheckpointing(ps)

@@ -48,6 +48,8 @@ type Pool struct {
 	GPUNetworks *bool `json:"gpu_networks,omitempty"`
 	// SubSlicing lets a job of a smaller v6e type take part of a slice.
 	SubSlicing *bool `json:"sub_slicing,omitempty"`
+	// SuperSlicing makes each tpu7x-4x4x4 slice a cube, which GKE joins with others into the slice that a job asks for.
+	SuperSlicing *bool `json:"super_slicing,omitempty"`
 	// Autoprovisioning lets GKE make and remove pools of this accelerator as jobs need them.
 	Autoprovisioning *Autoprovisioning `json:"autoprovisioning,omitempty"`
 	// Raw holds fields of GKE's NodePool, as its v1beta1 API spells them. They are merged over slipway's request.
@@ -192,6 +194,13 @@ func (p Pool) validateOptions(path string, shape catalog.Shape, ps *Problems) {
 		ps.Addf(path+".sub_slicing", "only v6e slices of several hosts can be divided, and %s is not one", shape.Name)
 	case p.Capacity.Has(Flex) || p.MinNodes != nil || p.Autoprovisioning != nil:
 		ps.Addf(path+".sub_slicing", "a slice can be divided only while its nodes are there, so it cannot also scale or use flex-start")
+	}
+	switch {
+	case !On(p.SuperSlicing):
+	case !shape.SuperSlicing:
+		ps.Addf(path+".super_slicing", "only slices of tpu7x-4x4x4 can be joined, and %s is not one; give that type and the number of cubes", shape.Name)
+	case p.MinNodes != nil || p.Autoprovisioning != nil:
+		ps.Addf(path+".super_slicing", "cubes can be joined only while their nodes are there, so they cannot also scale")
 	}
 	checkLink(path+".placement_policy", p.PlacementPolicy, ps)
 	switch a := p.Autoprovisioning; {

@@ -86,6 +86,10 @@ func (s *Snapshot) firstFlavor(p podSet, cq *explain.ClusterQueue, group kueue.R
 			unsuited = append(unsuited, flavor.Name+" "+why)
 			continue
 		}
+		if cubes := slices.Contains(s.Levels(flavor), catalog.LabelCube); !p.head && slices.Contains(group.CoveredResources, p.shape.Resource()) && cubes != p.joined() {
+			unsuited = append(unsuited, flavor.Name+map[bool]string{true: " takes only whole cubes", false: " has no cubes"}[cubes])
+			continue
+		}
 		if why := cmp.Or(s.shortfall(p, cq, quota), p.topologyMismatch(s.Levels(flavor))); why != "" {
 			nearly = append(nearly, "in flavor "+flavor.Name+", "+why)
 			continue

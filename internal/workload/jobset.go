@@ -41,7 +41,7 @@ type Facts struct {
 	// Levels holds, for each replicated job that lands on a topology-aware flavor,
 	// the levels of that flavor's Topology, widest first.
 	Levels map[string][]string
-	// Within is the larger slice of which each of the job's slices is a part. It is zero for whole slices.
+	// Within is the larger slice of which each of the job's slices is a part, or the cube of which it joins some. It is zero for whole slices.
 	Within catalog.Shape
 	// Fabric is nil for a cluster that has all the networks of the type's GPUs, under their usual names.
 	Fabric *Fabric
@@ -82,7 +82,7 @@ func JobSet(w *spec.Workload, facts Facts) (*jobset.JobSet, error) {
 			js.Annotations = map[string]string{jobset.ExclusiveKey: catalog.LabelNodePool}
 		}
 	}
-	if err := cmp.Or(checkNameLength(js), j.mountStorage(&js.Spec)); err != nil {
+	if err := cmp.Or(j.checkJoinedName(), checkNameLength(js), j.mountStorage(&js.Spec)); err != nil {
 		return nil, err
 	}
 	for i := range js.Spec.ReplicatedJobs {

@@ -77,7 +77,7 @@ func (j job) head() jobset.ReplicatedJob {
 func (j job) workers() jobset.ReplicatedJob {
 	p := j.Pathways
 	rj := j.onMachines(workerJob)
-	if j.needsWholePools() {
+	if j.needsWholePools() && !j.inPart() {
 		rj.Template.Annotations = map[string]string{jobset.ExclusiveKey: catalog.LabelNodePool}
 	}
 	restarts := workerRestarts

@@ -28,7 +28,9 @@ func (j job) onMachines(name string) jobset.ReplicatedJob {
 	if j.inPart() {
 		metav1.SetMetaDataAnnotation(&rj.Template.Spec.Template.ObjectMeta, annotationSubSlice, j.shape.Topology)
 	}
-	if j.shape.NeedsPolicy {
+	if j.joined() {
+		delete(pod.NodeSelector, catalog.LabelTPUTopology) // A cube has no topology of its own to select.
+	} else if j.shape.NeedsPolicy {
 		pod.NodeSelector[catalog.LabelPlacementPolicy] = cmp.Or(j.facts.Policy, j.shape.PolicyName())
 	}
 	// Kueue sees only the tolerations of the template, not those that GKE adds to pods.
@@ -97,6 +99,9 @@ func require(pod *corev1.PodSpec, key string, op corev1.NodeSelectorOperator, va
 // There Kueue picks every pod's node, and JobSet's exclusive placement can only veto: a Job whose nodes
 // are in two pools would stay Pending. So Kueue is told to keep each Job in one domain that is a pool.
 func (j job) askForTopology(rj *jobset.ReplicatedJob) error {
+	if j.joined() && rj.Name != headJob {
+		return j.askForCubes(rj)
+	}
 	levels := j.facts.Levels[rj.Name]
 	annotate := func(key, value string) {
 		metav1.SetMetaDataAnnotation(&rj.Template.Spec.Template.ObjectMeta, key, value)

@@ -27,6 +27,7 @@ func New(set components.Set) http.Handler {
 		serve(w, "application/yaml", bytes.ReplaceAll(manifest, []byte(release.Image(release.Built())), []byte(release.Image(version))), err)
 	})
 	mux.HandleFunc("GET /GoogleCloudPlatform/container-engine-accelerators/{path...}", serveAcceleratorFile)
+	mux.HandleFunc("GET /AI-Hypercomputer/xpk/{ref}/slice/manifests.yaml", serveSliceController)
 	for path, charts := range map[string]repository{"/nvidia": nvidiaCharts(), "": jetstackCharts()} {
 		mux.HandleFunc("GET "+path+"/index.yaml", charts.serveIndex)
 		mux.HandleFunc("GET "+path+"/charts/{file}", charts.serveChart)
@@ -50,7 +51,7 @@ func notFound(w http.ResponseWriter, _ *http.Request) {
 	for _, r := range components.Releases() {
 		have = append(have, r.Coverage())
 	}
-	have = append(have, "stand-ins for Google's GPU installers and the gpu-operator, nvidia-dra-driver-gpu and cert-manager charts")
+	have = append(have, "stand-ins for Google's GPU installers and slice controller, and the gpu-operator, nvidia-dra-driver-gpu and cert-manager charts")
 	w.Header().Set("Cache-Control", "no-store")
 	http.Error(w, fmt.Sprintf("the sandbox has only %s", strings.Join(have, ", and ")), http.StatusNotFound)
 }

@@ -39,11 +39,13 @@ type errand struct {
 // refusalTime is how long an errand that failed is left alone.
 const refusalTime = 5 * time.Second
 
-// Configure takes on the cluster's settings for node auto-provisioning.
+// Configure takes on the cluster's settings for node auto-provisioning and super-slicing.
 func (f *Fleet) Configure(cluster *container.Cluster) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer f.notify()
+	addons := cluster.AddonsConfig
+	f.joining.Store(addons != nil && addons.SliceControllerConfig != nil && addons.SliceControllerConfig.Enabled)
 	settings := cluster.Autoscaling
 	f.auto.limits, f.auto.zones, f.auto.refused = nil, cluster.Locations, map[string]time.Time{}
 	if !settings.EnableNodeAutoprovisioning {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	container "google.golang.org/api/container/v1beta1"
@@ -50,6 +51,8 @@ type Fleet struct {
 	bookings map[types.UID]*booking
 	failures int // how many of the next ProvisioningRequests are to fail
 	auto     autoprovisioning
+	// joining says that GKE's slice controller is on.
+	joining atomic.Bool
 
 	changeMu sync.Mutex
 	change   chan struct{} // closed at the next change to pods, requests or pools
@@ -94,6 +97,7 @@ func start(ctx context.Context, opts Options, client kubernetes.Interface, dyn d
 		return nil, fmt.Errorf("wait for the pods and provisioning requests of %s: %w", opts.ClusterName, ctx.Err())
 	}
 	go f.autoscale(ctx)
+	go f.joinCubes(ctx)
 	return f, nil
 }
 
