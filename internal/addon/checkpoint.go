@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
@@ -22,6 +23,11 @@ const (
 	CheckpointNamespace = "gke-managed-checkpointing"
 	CheckpointAccount   = "gke-checkpointing-multitier-node"
 )
+
+const checkpointRisk = "the checkpoints in the nodes' memory are lost, and jobs that mount the RAM disk fail"
+
+// CheckpointingGone is the step after which no node has a RAM disk for checkpoints.
+const CheckpointingGone plan.ID = "addon/checkpointing/off"
 
 // firstCheckpointName is xpk's name for its one configuration.
 const firstCheckpointName = "my-checkpointconfiguration"
@@ -93,7 +99,7 @@ func PlanCheckpointing(ctx context.Context, k *kube.Handle, m spec.Checkpointing
 		if len(live)+len(p.Steps) > 0 {
 			name = "checkpoints-" + s.Shape.MachineType
 		}
-		want, r := newCheckpointConfig(name, m, s.Shape), remake{risk: "the checkpoints in the nodes' memory are lost, and jobs that mount the RAM disk fail"}
+		want, r := newCheckpointConfig(name, m, s.Shape), remake{risk: checkpointRisk}
 		if have := configFor(live, s.Shape.MachineType); have != nil {
 			want.Name, want.Spec.NodeSelector = have.Name, have.Spec.NodeSelector
 			r.have, r.changed = kube.Object(have), plan.Differences(have.outline(true), want.outline(m.TolerationKey != ""))
@@ -108,6 +114,16 @@ func PlanCheckpointing(ctx context.Context, k *kube.Handle, m spec.Checkpointing
 		}
 	}
 	return p, err
+}
+
+// PlanNoCheckpointing deletes every configuration.
+func PlanNoCheckpointing(ctx context.Context, k *kube.Handle) (plan.Plan, error) {
+	live, err := readCheckpointConfigs(ctx, k.Client())
+	var configs []*unstructured.Unstructured
+	for _, c := range live {
+		configs = append(configs, kube.Named("checkpointing.gke.io/v1", "CheckpointConfiguration", "", c.Name))
+	}
+	return unmake(k, CheckpointingGone, "End checkpointing", checkpointRisk, configs...), err
 }
 
 // RunningCheckpointing returns the settings that all the machines share, or nil.

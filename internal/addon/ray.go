@@ -26,6 +26,11 @@ const (
 	rayImage     = "rayproject/ray:"
 )
 
+const rayRisk = "stops the Ray cluster, and every Ray job on it"
+
+// RayGone is the step after which there is no Ray cluster.
+const RayGone plan.ID = "addon/ray/off"
+
 // Slices is all of a cluster's machines of one shape.
 type Slices struct {
 	Shape catalog.Shape
@@ -133,7 +138,7 @@ func PlanRay(ctx context.Context, k *kube.Handle, ray spec.Ray, systemType strin
 		return p, err
 	}
 	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: rayNamespace}}
-	r := remake{want: kube.Object(want), risk: "stops the Ray cluster, and every Ray job on it", first: []kube.Want{kube.Default(kube.Object(namespace))}}
+	r := remake{want: kube.Object(want), risk: rayRisk, first: []kube.Want{kube.Default(kube.Object(namespace))}}
 	if have != nil {
 		r.have, r.changed = kube.Object(have), plan.Differences(have.outline(), want.outline())
 	}
@@ -141,6 +146,15 @@ func PlanRay(ctx context.Context, k *kube.Handle, ray spec.Ray, systemType strin
 		p.Notef("Ray's workers hold every machine of the pools, and Kueue does not know it, so a job that it admits waits until the RayCluster is deleted")
 	}
 	return p, nil
+}
+
+// PlanNoRay deletes the Ray cluster that PlanRay or xpk started, and no other.
+func PlanNoRay(ctx context.Context, k *kube.Handle) (plan.Plan, error) {
+	have, err := readRay(ctx, k.Client())
+	if have == nil || err != nil {
+		return plan.Plan{}, err
+	}
+	return unmake(k, RayGone, "Stop the Ray cluster", rayRisk, kube.Object(have)), nil
 }
 
 // RunningRay returns the settings of the Ray cluster that PlanRay would leave as it is, or nil.

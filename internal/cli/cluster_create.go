@@ -29,7 +29,7 @@ type createFlags struct {
 	cubes                int
 	ignorePoolErrors     bool
 
-	autoprovision bool
+	autoprovision *bool
 	chips         spec.Autoprovisioning
 	// These are parts of gcloud command lines.
 	clusterArguments, poolArguments, sliceArguments string

@@ -45,7 +45,7 @@ func (f *createFlags) defineNetwork(cmd *cobra.Command) {
 		optionalBool(fs, &c.CloudNAT, "cloud-nat", "give private nodes a Cloud NAT if their subnet has none (default true)")
 	})
 	group(cmd, "Autoprovisioning", func(fs *pflag.FlagSet) {
-		fs.BoolVar(&f.autoprovision, "enable-autoprovisioning", false, "let GKE make and remove pools of this accelerator as jobs need them")
+		optionalBool(fs, &f.autoprovision, "enable-autoprovisioning", "let GKE make and remove pools of this accelerator as jobs need them")
 		fs.Func("autoprovisioning-min-chips", "`number` of chips to keep when idle (default 0)", func(text string) error {
 			n, err := strconv.Atoi(text)
 			if f.chips.MinChips = &n; err != nil {
@@ -71,10 +71,12 @@ func (f *createFlags) applyCloudFlags(c *spec.Cluster, pool *spec.Pool) error {
 		c.Private = cmp.Or(c.Private, new(true))
 	}
 	var ps spec.Problems
-	if f.autoprovision {
+	if spec.On(f.autoprovision) {
 		pool.Autoprovisioning = &f.chips
 	} else if f.chips != (spec.Autoprovisioning{}) {
 		ps.Addf("", "the limits on chips need --enable-autoprovisioning")
+	} else if f.autoprovision != nil {
+		pool.Autoprovisioning = &spec.Autoprovisioning{Enabled: f.autoprovision}
 	}
 	if kind := pool.Shape().Kind; f.sliceArguments != "" && kind != "" && kind != catalog.TPU {
 		ps.Addf("", "--custom-tpu-nodepool-arguments: %s is not a TPU type; use --custom-nodepool-arguments", pool.Type)

@@ -9,18 +9,19 @@ import (
 
 // featureFlags is the flags behind spec.Features.
 type featureFlags struct {
-	ray                   spec.Ray
-	checkpointing         spec.Checkpointing
-	board                 spec.TensorBoard
-	multiTier, wantsBoard bool
-	diagnostics           *bool
+	ray                    spec.Ray
+	checkpointing          spec.Checkpointing
+	board                  spec.TensorBoard
+	wantsBoard             bool
+	multiTier, diagnostics *bool
 }
 
 func (f *featureFlags) define(cmd *cobra.Command) {
 	usual := spec.DefaultTensorBoard("CLUSTER")
 	group(cmd, "Ray, checkpoints and monitoring", func(fs *pflag.FlagSet) {
 		fs.StringVar(&f.ray.Version, "ray-version", "", "run a Ray cluster on the pools, from this `tag` of rayproject/ray")
-		fs.BoolVar(&f.multiTier, "enable-mtc", false, "set up multi-tier checkpointing")
+		optionalBool(fs, &f.ray.Enabled, "enable-ray", "implied by --ray-version; --no-enable-ray deletes the Ray cluster")
+		optionalBool(fs, &f.multiTier, "enable-mtc", "set up multi-tier checkpointing; --no-enable-mtc ends it")
 		fs.StringVar(&f.checkpointing.Bucket, "mtc-gcs-bucket", "", "`bucket` for its checkpoints")
 		fs.Func("mtc-ramdisk-size", "`size` of its RAM disk on each node, such as 32Gi", quantityInto(&f.checkpointing.RamdiskSize))
 		fs.StringVar(&f.checkpointing.TolerationKey, "mtc-toleration-key", "", "`taint` that its driver tolerates (default: the accelerator's)")
@@ -33,13 +34,17 @@ func (f *featureFlags) define(cmd *cobra.Command) {
 
 func (f *featureFlags) spec() (spec.Features, error) {
 	features := spec.Features{MLDiagnostics: f.diagnostics}
-	if f.ray.Version != "" {
+	if f.ray.IsOff() && f.ray.Version != "" {
+		return features, spec.Invalidf("--ray-version starts a Ray cluster and --no-enable-ray deletes it; give one")
+	} else if f.ray != (spec.Ray{}) {
 		features.Ray = &f.ray
 	}
-	if f.multiTier {
+	if spec.On(f.multiTier) {
 		features.Checkpointing = &f.checkpointing
 	} else if f.checkpointing != (spec.Checkpointing{}) {
 		return features, spec.Invalidf("the --mtc flags are settings of multi-tier checkpointing, so they need --enable-mtc")
+	} else if f.multiTier != nil {
+		features.Checkpointing = &spec.Checkpointing{Enabled: f.multiTier}
 	}
 	if f.wantsBoard {
 		features.TensorBoard = &f.board

@@ -32,14 +32,18 @@ func (l chipLimits) of(resource string) *container.ResourceLimit {
 	return nil
 }
 
-// autoprovisioning returns the cluster's fields for the pools that ask for it, or nil.
+// autoprovisioning returns the cluster's fields for the pools that turn it on or off, or nil.
 // The list of limits is replaced whole, so it keeps the ones there are.
 func autoprovisioning(c *spec.Cluster, zone string, live chipLimits) (apijson.Tree, spec.Problems) {
 	var ps spec.Problems
 	var limits chipLimits
+	kept := slices.Clone(live)
 	for i, p := range c.Pools {
 		a, shape, key := p.Autoprovisioning, p.Shape(), fmt.Sprintf("pools[%d].autoprovisioning", i)
-		if a == nil {
+		if a.IsOff() {
+			kept = slices.DeleteFunc(kept, func(limit *container.ResourceLimit) bool { return limit.ResourceType == shape.Accelerator })
+		}
+		if !a.IsOn() {
 			continue
 		}
 		if limits.of(shape.Accelerator) != nil {
@@ -60,11 +64,18 @@ func autoprovisioning(c *spec.Cluster, zone string, live chipLimits) (apijson.Tr
 		}
 		limits = append(limits, &limit)
 	}
-	if limits == nil {
+	isChips := func(limit *container.ResourceLimit) bool {
+		return limit.ResourceType != "cpu" && limit.ResourceType != "memory"
+	}
+	switch {
+	case limits != nil:
+	case len(kept) == len(live):
 		return nil, nil
+	case !slices.ContainsFunc(kept, isChips):
+		return apijson.At("autoscaling", container.ClusterAutoscaling{ForceSendFields: []string{"EnableNodeAutoprovisioning", "ResourceLimits", "AutoprovisioningLocations"}}), nil
 	}
 	// GKE demands limits on cpu and memory. These are xpk's, which no cluster reaches.
-	for _, other := range append(slices.Clone(live), &container.ResourceLimit{ResourceType: "cpu", Minimum: 1, Maximum: 1_000_000},
+	for _, other := range append(kept, &container.ResourceLimit{ResourceType: "cpu", Minimum: 1, Maximum: 1_000_000},
 		&container.ResourceLimit{ResourceType: "memory", Minimum: 1, Maximum: 10_000_000}) {
 		if limits.of(other.ResourceType) == nil {
 			limits = append(limits, other)

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/gpu"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/queuesync"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -59,6 +60,10 @@ func Export(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster, k *kube.C
 		if err := exportSettings(outer, cloud, c, live, pools); err != nil {
 			return nil, false, err
 		}
+		c.Raw = clusterFields(live.Cluster)
+		if c.Networks, err = exportNetworks(outer, cloud, c, live, pools); err != nil {
+			return nil, false, err
+		}
 	}
 	return c, ownQueues, exportFeatures(outer, c, live, k, pools)
 }
@@ -74,6 +79,7 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 		case p.name == systemPool:
 			c.SystemPool.MachineType = unless(p.machineType, spec.DefaultSystemMachineType)
 			c.SystemPool.Nodes = unless(int(p.live.InitialNodeCount), spec.DefaultSystemNodes)
+			c.SystemPool.Raw = p.exportedFields()
 			continue
 		case p.name == queue.PathwaysPool:
 			c.Pathways, c.PathwaysMachineType = new(true), unless(p.machineType, spec.DefaultPathwaysMachineType)
@@ -84,6 +90,10 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 		want := spec.Pool{
 			Type: p.shape.Name, Capacity: p.capacity, Reservation: p.reservation,
 			QueuedProvisioning: p.queued && p.shape.Kind != catalog.GPU, HostMaintenance: unless(p.maintenance, asNeeded),
+			Raw: p.exportedFields(),
+		}
+		if p.cube {
+			want.SuperSlicing = new(true)
 		}
 		p.exportOptions(c.Name, &want)
 		name := cmp.Or(p.group, p.name)
@@ -101,6 +111,9 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 			i, c.Pools = len(c.Pools), append(c.Pools, want)
 		}
 		widen(&c.Pools[i], want)
+		if !reflect.DeepEqual(c.Pools[i].Raw, want.Raw) {
+			c.Pools[i].Raw = nil // Each keeps its own fields.
+		}
 		switch pool := &c.Pools[i]; {
 		case p.shape.Kind != catalog.GPU:
 			pool.Slices++
@@ -110,6 +123,15 @@ func exportPools(c *spec.Cluster, pools []nodePool) {
 			pool.Nodes = 0 // Each keeps its own size.
 		}
 	}
+}
+
+func exportNetworks(ctx context.Context, cloud *gcp.Client, c *spec.Cluster, live *gcp.Cluster, pools []nodePool) ([]spec.Network, error) {
+	if live.Network == "default" && !slices.ContainsFunc(pools, func(p nodePool) bool { return len(p.networks) > 0 }) {
+		return nil, nil
+	}
+	req := networkRequest(c, primaryOf(live.Cluster), pools)
+	req.Cloud, req.Ref = cloud, live.Ref
+	return network.Export(ctx, req)
 }
 
 // freeName returns stem, or stem with a suffix, such that no other pool can be taken for it.

@@ -34,8 +34,8 @@ func featureSwitches(c *spec.Cluster) []setting {
 		return nil
 	}
 	return []setting{
-		toggle("ray", "addonsConfig.rayOperatorConfig.enabled", given(c.Ray != nil)),
-		toggle("checkpointing", "addonsConfig.highScaleCheckpointingConfig.enabled", given(c.Checkpointing != nil)),
+		toggle("ray", fieldRay, given(c.Ray.IsOn())),
+		toggle("checkpointing", fieldCheckpointing, given(c.Checkpointing.IsOn())),
 		toggle("managed_mldiagnostics", fieldDiagnostics, c.MLDiagnostics),
 	}
 }
@@ -58,6 +58,7 @@ func (p *planner) planFeatures(ctx context.Context) error {
 		problems = append(problems, ps...)
 		p.Merge(plans[i])
 	}
+	p.planSwitchOff([]plan.ID{addon.RayGone, addon.CheckpointingGone})
 	return problems.Err()
 }
 
@@ -88,9 +89,23 @@ func (p *planner) machinesFor(key string) ([]addon.Slices, error) {
 	return all, nil
 }
 
-func (p *planner) planRay(ctx context.Context) (steps plan.Plan, err error) {
-	if p.spec.Ray == nil {
+// planEnd removes a feature that is turned off. Of one whose key a file lacks, it only says that it is there.
+func (p *planner) planEnd(ctx context.Context, key, field string, off bool, removal func(context.Context, *kube.Handle) (plan.Plan, error)) (steps plan.Plan, err error) {
+	if !off && (p.spec.Partial || !p.controlPlane.has(field)) {
 		return steps, nil
+	}
+	ending, err := removal(ctx, &p.kube)
+	if off {
+		steps.Merge(ending, clusterID)
+	} else if len(ending.Steps) > 0 {
+		steps.Notef("the cluster has %s, which the file does not manage; `%[1]s: {enabled: false}` turns it off", key)
+	}
+	return steps, err
+}
+
+func (p *planner) planRay(ctx context.Context) (steps plan.Plan, err error) {
+	if ray := p.spec.Ray; !ray.IsOn() {
+		return p.planEnd(ctx, "ray", fieldRay, ray.IsOff(), addon.PlanNoRay)
 	}
 	machines, err := p.machinesFor("ray")
 	if err != nil {
@@ -107,8 +122,8 @@ func (p *planner) planRay(ctx context.Context) (steps plan.Plan, err error) {
 
 func (p *planner) planCheckpointing(ctx context.Context) (steps plan.Plan, err error) {
 	m := p.spec.Checkpointing
-	if m == nil || p.Cloud == nil {
-		return steps, nil
+	if !m.IsOn() {
+		return p.planEnd(ctx, "checkpointing", fieldCheckpointing, m.IsOff(), addon.PlanNoCheckpointing)
 	}
 	machines, err := p.machinesFor("checkpointing")
 	if err != nil {

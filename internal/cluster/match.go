@@ -204,7 +204,7 @@ func (m *matcher) matchGroup(path string, want spec.Pool, members []nodePool) {
 		// Part of a replacement is already done, and both generations are there.
 		count = max(len(fit), len(leaving))
 	}
-	if want.Autoprovisioning != nil && m.provisioned.of(want.Shape().Accelerator) != nil {
+	if want.Autoprovisioning.IsOn() && m.provisioned.of(want.Shape().Accelerator) != nil {
 		// GKE removes these pools when they are idle, and makes new ones for jobs.
 		count = min(count, len(members))
 	}

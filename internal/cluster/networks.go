@@ -62,22 +62,25 @@ func (m *matcher) networkMisfit(want spec.Pool, p nodePool) string {
 	return ""
 }
 
-// planNetworks needs no other step, so networks are made while the control plane is.
-func (p *planner) planNetworks(ctx context.Context, h host, changes poolChanges) error {
-	c := p.spec
-	req := network.Request{
-		Cloud: p.Cloud, Ref: p.Ref, Stated: c.Networks, Primary: h.primary, PoolSteps: p.poolSteps,
-		Egress: spec.On(cmp.Or(privateNodes(c), c.CloudNAT)) && !spec.Off(c.CloudNAT),
-	}
-	keys := map[string]string{}
-	for _, created := range changes.create {
-		keys[created.name] = created.path + ".additional_networks"
-	}
-	for _, pool := range changes.result() {
-		req.Pools = append(req.Pools, network.Pool{Interfaces: pool.networks, Nodes: pool.nodes, Key: keys[pool.name]})
+// networkRequest says what a cluster with these pools needs of networks. Its Pools are in their order.
+func networkRequest(c *spec.Cluster, primary spec.Attachment, pools []nodePool) network.Request {
+	req := network.Request{Stated: c.Networks, Primary: primary, Egress: spec.On(cmp.Or(privateNodes(c), c.CloudNAT)) && !spec.Off(c.CloudNAT)}
+	for _, pool := range pools {
+		req.Pools = append(req.Pools, network.Pool{Interfaces: pool.networks, Nodes: pool.nodes})
 		if own := pool.gpuNetworks(c.Name); c.Pools != nil && pool.group != "" && pool.isIn(network.Attachments(own)) {
 			req.Defaults = append(req.Defaults, own...)
 		}
+	}
+	return req
+}
+
+// planNetworks needs no other step, so networks are made while the control plane is.
+func (p *planner) planNetworks(ctx context.Context, h host, changes poolChanges) error {
+	pools := changes.result()
+	req := networkRequest(p.spec, h.primary, pools)
+	req.Cloud, req.Ref, req.PoolSteps = p.Cloud, p.Ref, p.poolSteps
+	for _, created := range changes.create {
+		req.Pools[slices.IndexFunc(pools, func(pool nodePool) bool { return pool.name == created.name })].Key = created.path + ".additional_networks"
 	}
 	steps, err := network.Plan(ctx, req)
 	p.Merge(steps)

@@ -64,6 +64,7 @@ func (m *matcher) newPool(path string, want spec.Pool, members []nodePool) nodeP
 	m.connect(path, want, &p, like)
 	want.SubSlicing = cmp.Or(want.SubSlicing, new(like.subSlicing()))
 	p.state(want)
+	p.inherit(like)
 	if like.zone != "" && like.zone != p.zone {
 		m.problem("zone", "the %s pools are in %s, and a job cannot span zones; use that zone", shape.Name, like.zone)
 	}
@@ -81,10 +82,14 @@ func (p *nodePool) state(want spec.Pool) (scales bool) {
 	if want.SubSlicing != nil && *want.SubSlicing != p.subSlicing() {
 		p.stated = apijson.Merge(p.stated, apijson.At("config.resourceLabels."+labelSubSlicing, strconv.FormatBool(*want.SubSlicing)))
 	}
-	if want.MinNodes == nil && want.Autoprovisioning == nil {
+	released := want.Autoprovisioning.IsOff() && p.autoprovisioned()
+	if want.MinNodes == nil && !want.Autoprovisioning.IsOn() && !released {
 		return false
 	}
 	p.autoscales, p.nodes = true, cmp.Or(want.Nodes, p.nodes)
+	if released {
+		p.nodes = cmp.Or(p.nodes, p.shape.VMsPerSlice) // It needs a maximum of its own again.
+	}
 	least, most := "minNodeCount", "maxNodeCount"
 	if p.live != nil && (len(p.live.Locations) > 1 || p.live.Autoscaling != nil && p.live.Autoscaling.TotalMaxNodeCount > 0) {
 		least, most = "totalMinNodeCount", "totalMaxNodeCount"
@@ -94,11 +99,11 @@ func (p *nodePool) state(want spec.Pool) (scales bool) {
 		scaling[least] = *want.MinNodes
 	}
 	// xpk's autoprovisioned pools have no maximum, and are bound by the cluster's.
-	if p.nodes > 0 && (p.live == nil || !p.autoprovisioned() || want.Nodes > 0 || want.MinNodes != nil) {
+	if p.nodes > 0 && (p.live == nil || !p.autoprovisioned() || released || want.Nodes > 0 || want.MinNodes != nil) {
 		scaling[most] = p.nodes
 	}
 	if want.Autoprovisioning != nil {
-		scaling["autoprovisioned"] = true
+		scaling["autoprovisioned"] = want.Autoprovisioning.IsOn()
 	}
 	p.stated = apijson.Merge(p.stated, apijson.At("autoscaling", scaling))
 	return true

@@ -203,6 +203,9 @@ func (p *planner) planGKE(ctx context.Context) error {
 		}
 	}
 	p.noteOtherZones(changes.keep)
+	if err := cp.leaveIdentity(c, &changes); err != nil {
+		return err
+	}
 	if err := p.planPools(ctx, host, changes); err != nil {
 		return err
 	}

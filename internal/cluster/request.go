@@ -21,6 +21,8 @@ const (
 	// A node takes a pod range of twice its pod limit, so the default of 110 would run a cluster out of addresses at 1,024 nodes.
 	slicePodsPerNode = 15
 	maxPathwaysNodes = 20
+	// labelDRA has GKE hand out the networks that it made for a pool.
+	labelDRA = "cloud.google.com/gke-networking-dra-driver"
 )
 
 func scopes(names ...string) []string {
@@ -37,9 +39,11 @@ func nodeScopes(more ...string) []string {
 	return scopes(append(more, "devstorage.read_only", "logging.write", "monitoring", "service.management.readonly", "servicecontrol", "trace.append")...)
 }
 
-// clusterRequest lays what the spec states over slipway's defaults.
-func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *container.Cluster {
-	labels := func() map[string]string { return map[string]string{"gke_product_type": "xpk", labelCluster: "true"} }
+func clusterLabels() map[string]string {
+	return map[string]string{"gke_product_type": "xpk", labelCluster: "true"}
+}
+
+func defaultSystemPool(c *spec.Cluster) *container.NodePool {
 	system := &container.NodePool{
 		Name:             systemPool,
 		InitialNodeCount: int64(cmp.Or(c.SystemPool.Nodes, spec.DefaultSystemNodes)),
@@ -47,7 +51,7 @@ func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *cont
 		Config: &container.NodeConfig{
 			MachineType:    cmp.Or(c.SystemPool.MachineType, spec.DefaultSystemMachineType),
 			OauthScopes:    nodeScopes(),
-			ResourceLabels: labels(),
+			ResourceLabels: clusterLabels(),
 		},
 		Management:      &container.NodeManagement{AutoRepair: true, AutoUpgrade: true},
 		UpgradeSettings: &container.UpgradeSettings{MaxSurge: 1},
@@ -56,14 +60,19 @@ func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *cont
 		system.Autoscaling.LocationPolicy = "BALANCED"
 		system.Config.OauthScopes = nodeScopes("devstorage.full_control")
 	}
-	system = overlay(system, apijson.Merge(everyPool(c), poolFields(c.SystemPool.Raw)))
+	return system
+}
+
+// clusterRequest lays what the spec states over slipway's defaults.
+func clusterRequest(c *spec.Cluster, release release, stated apijson.Tree) *container.Cluster {
+	system := overlay(defaultSystemPool(c), apijson.Merge(everyPool(c), poolFields(c.SystemPool.Raw)))
 	req := &container.Cluster{
 		Name: c.Name,
 		// Without locations, a regional cluster would spread every pool over three zones.
 		Locations:             []string{c.Zone},
 		InitialClusterVersion: release.version,
 		ReleaseChannel:        &container.ReleaseChannel{Channel: release.channel},
-		ResourceLabels:        labels(),
+		ResourceLabels:        clusterLabels(),
 		NodePools:             []*container.NodePool{system},
 		Autoscaling:           &container.ClusterAutoscaling{AutoscalingProfile: "OPTIMIZE_UTILIZATION"},
 		IpAllocationPolicy:    &container.IPAllocationPolicy{UseIpAliases: true},
@@ -148,7 +157,7 @@ func defaultPool(p nodePool, h host) *container.NodePool {
 		}
 	} else if p.shape.NetworkProfile && h.multiNetworking {
 		req.NetworkConfig = &container.NodeNetworkConfig{AcceleratorNetworkProfile: "auto"}
-		config.Labels = map[string]string{"cloud.google.com/gke-networking-dra-driver": "true"}
+		config.Labels = map[string]string{labelDRA: "true"}
 	}
 	switch p.shape.Kind {
 	case catalog.TPU:

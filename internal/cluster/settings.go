@@ -30,7 +30,7 @@ const (
 func switches(c *spec.Cluster) []setting {
 	drivers := c.CSIDrivers
 	return []setting{
-		toggle("csi_drivers.gcsfuse", "addonsConfig.gcsFuseCsiDriverConfig.enabled", drivers.GCSFuse),
+		toggle("csi_drivers.gcsfuse", fieldFuse, drivers.GCSFuse),
 		toggle("csi_drivers.filestore", "addonsConfig.gcpFilestoreCsiDriverConfig.enabled", drivers.Filestore),
 		toggle("csi_drivers.parallelstore", "addonsConfig.parallelstoreCsiDriverConfig.enabled", drivers.Parallelstore),
 		toggle("csi_drivers.pd", "addonsConfig.gcePersistentDiskCsiDriverConfig.enabled", drivers.PD),
@@ -66,8 +66,6 @@ func settingsOf(c *spec.Cluster) []setting {
 	state := func(key, field string, value any) { all = append(all, setting{key, apijson.At(field, value)}) }
 	if wantsIdentity(c) {
 		state("workload_identity", fieldIdentity, c.Project+".svc.id.goog")
-	} else if c.WorkloadIdentity != nil {
-		state("workload_identity", fieldIdentity, "")
 	}
 	if wantsCubes(c) {
 		state("pools", "addonsConfig.sliceControllerConfig.enabled", true)
@@ -120,7 +118,7 @@ func keyFor(settings []setting, field string) string {
 // everyPool returns what a spec states of each pool that slipway looks after.
 func everyPool(c *spec.Cluster) (all apijson.Tree) {
 	if wantsIdentity(c) {
-		all = apijson.At("config.workloadMetadataConfig.mode", "GKE_METADATA")
+		all = apijson.At(fieldMetadataMode, "GKE_METADATA")
 	}
 	if private := privateNodes(c); private != nil {
 		all = apijson.Merge(all, apijson.At("networkConfig.enablePrivateNodes", *private))

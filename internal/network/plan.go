@@ -19,7 +19,6 @@ import (
 
 // Request is what a cluster needs of networks.
 type Request struct {
-	// Cloud is nil to read nothing, and plan as if only the user's own networks existed.
 	Cloud *gcp.Client
 	Ref   gcp.Ref
 	// Stated are the spec's networks. If the list is not nil, whatever else slipway made for the cluster is pruned.
@@ -60,15 +59,18 @@ func Plan(ctx context.Context, req Request) (plan.Plan, error) {
 	if !makes && !checks {
 		return p.Plan, nil
 	}
-	if req.Cloud != nil {
-		live, err := req.Cloud.VPCs(ctx, req.Ref)
-		if !makes && errors.Is(err, gcp.ErrPermission) {
-			return p.Plan, nil // Using a network takes fewer permissions than listing them.
-		} else if err != nil {
-			return p.Plan, err
-		}
-		p.live = resources(live)
+	live, err := req.Cloud.VPCs(ctx, req.Ref)
+	if !makes && errors.Is(err, gcp.ErrPermission) {
+		return p.Plan, nil // Using a network takes fewer permissions than listing them.
+	} else if err != nil {
+		return p.Plan, err
 	}
+	p.live = resources(live)
+	return p.plan()
+}
+
+func (p *planner) plan() (plan.Plan, error) {
+	req := p.Request
 	for i, n := range req.Stated {
 		for _, want := range requests(req.Ref, n) {
 			p.ensure(want, fmt.Sprintf("networks[%d]", i), true)
@@ -219,7 +221,7 @@ func (p *planner) checkInterfaces() {
 			at, isLocal := local(p.Ref, at)
 			subnet, found := find(known, kindSubnet, at.Subnetwork)
 			if !isLocal || !found || subnet.network != at.Network {
-				if isLocal && i > 0 && p.Cloud != nil {
+				if isLocal && i > 0 {
 					p.problem(pool.Key, "network %s has no subnet %s in %s", at.Network, at.Subnetwork, spec.Region(p.Ref.Location))
 				}
 				continue

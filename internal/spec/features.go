@@ -28,19 +28,35 @@ type Features struct {
 
 // Ray is a Ray cluster.
 type Ray struct {
+	// Enabled set to false deletes the Ray cluster, and turns GKE's Ray operator off.
+	Enabled *bool `json:"enabled,omitempty"`
 	// Version is a tag of the image rayproject/ray, such as 2.39.0.
-	Version string `json:"version"`
+	Version string `json:"version,omitempty"`
 }
 
 // Checkpointing is the settings of multi-tier checkpointing.
 type Checkpointing struct {
+	// Enabled set to false removes the RAM disks, and turns GKE's add-on off. The bucket is kept.
+	Enabled *bool `json:"enabled,omitempty"`
 	// Bucket holds the last tier. It must exist.
-	Bucket string `json:"bucket"`
+	Bucket string `json:"bucket,omitempty"`
 	// RamdiskSize is the memory that each node gives to checkpoints, such as 32Gi.
-	RamdiskSize *resource.Quantity `json:"ramdisk_size"`
+	RamdiskSize *resource.Quantity `json:"ramdisk_size,omitempty"`
 	// TolerationKey is the taint of the nodes. The default is that of their accelerator.
 	TolerationKey string `json:"toleration_key,omitempty"`
 }
+
+// IsOn reports whether Ray is asked for. One that is nil is neither on nor off.
+func (r *Ray) IsOn() bool { return r != nil && !Off(r.Enabled) }
+
+// IsOff reports whether Ray is to go.
+func (r *Ray) IsOff() bool { return r != nil && Off(r.Enabled) }
+
+// IsOn reports whether checkpointing is asked for. One that is nil is neither on nor off.
+func (m *Checkpointing) IsOn() bool { return m != nil && !Off(m.Enabled) }
+
+// IsOff reports whether checkpointing is to go.
+func (m *Checkpointing) IsOff() bool { return m != nil && Off(m.Enabled) }
 
 // TensorBoard is an instance of Vertex AI TensorBoard.
 type TensorBoard struct {
@@ -65,13 +81,13 @@ func ValidExperiment(name string) bool { return experimentPattern().MatchString(
 
 func (c *Cluster) validateFeatures(ps *Problems) {
 	c.validateStorage(ps)
-	if c.Ray != nil && !rayTagPattern().MatchString(c.Ray.Version) {
+	if c.Ray.IsOn() && !rayTagPattern().MatchString(c.Ray.Version) {
 		ps.Addf("ray.version", "a tag of the image rayproject/ray is required, such as 2.39.0")
 	}
-	if c.Ray != nil && slices.ContainsFunc(c.Pools, func(p Pool) bool { return On(p.SuperSlicing) }) {
+	if c.Ray.IsOn() && slices.ContainsFunc(c.Pools, func(p Pool) bool { return On(p.SuperSlicing) }) {
 		ps.Addf("ray", "cubes are joined only for jobs that Kueue admits, and Ray does not go through Kueue; leave out one of Ray and super-slicing")
 	}
-	if c.Checkpointing != nil {
+	if c.Checkpointing.IsOn() {
 		c.validateCheckpointing(ps)
 	}
 	if b := c.TensorBoard; b != nil {

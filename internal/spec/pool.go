@@ -58,11 +58,19 @@ type Pool struct {
 
 // Autoprovisioning bounds the chips of one accelerator in the whole cluster.
 type Autoprovisioning struct {
+	// Enabled set to false has GKE make no more pools of the accelerator. Those that are there stay.
+	Enabled *bool `json:"enabled,omitempty"`
 	// MinChips is how many chips GKE keeps when they are idle. The default is 0.
 	MinChips *int `json:"min_chips,omitempty"`
 	// MaxChips is how many chips there may be. The default is those of the pool.
 	MaxChips int `json:"max_chips,omitempty"`
 }
+
+// IsOn reports whether autoprovisioning is asked for. One that is nil is neither on nor off.
+func (a *Autoprovisioning) IsOn() bool { return a != nil && !Off(a.Enabled) }
+
+// IsOff reports whether autoprovisioning is to end.
+func (a *Autoprovisioning) IsOff() bool { return a != nil && Off(a.Enabled) }
 
 // Capacity is a way of buying machines. A pool may have several, with commas between them.
 type Capacity string
@@ -192,19 +200,19 @@ func (p Pool) validateOptions(path string, shape catalog.Shape, ps *Problems) {
 	case !On(p.SubSlicing):
 	case !shape.SubSlicing:
 		ps.Addf(path+".sub_slicing", "only v6e slices of several hosts can be divided, and %s is not one", shape.Name)
-	case p.Capacity.Has(Flex) || p.MinNodes != nil || p.Autoprovisioning != nil:
+	case p.Capacity.Has(Flex) || p.MinNodes != nil || p.Autoprovisioning.IsOn():
 		ps.Addf(path+".sub_slicing", "a slice can be divided only while its nodes are there, so it cannot also scale or use flex-start")
 	}
 	switch {
 	case !On(p.SuperSlicing):
 	case !shape.SuperSlicing:
 		ps.Addf(path+".super_slicing", "only slices of tpu7x-4x4x4 can be joined, and %s is not one; give that type and the number of cubes", shape.Name)
-	case p.MinNodes != nil || p.Autoprovisioning != nil:
+	case p.MinNodes != nil || p.Autoprovisioning.IsOn():
 		ps.Addf(path+".super_slicing", "cubes can be joined only while their nodes are there, so they cannot also scale")
 	}
 	checkLink(path+".placement_policy", p.PlacementPolicy, ps)
 	switch a := p.Autoprovisioning; {
-	case a == nil:
+	case !a.IsOn():
 	case shape.Kind == catalog.CPU:
 		ps.Addf(path+".autoprovisioning", "autoprovisioning is for TPUs and GPUs, and %s has neither", shape.Name)
 	case a.MaxChips < 0:

@@ -186,7 +186,7 @@ func (c *Cluster) WithDrivers() *Cluster {
 			*on = new(true)
 		}
 	}
-	if c.Checkpointing != nil {
+	if c.Checkpointing.IsOn() {
 		with.CSIDrivers.GCSFuse = new(true)
 	}
 	return &with
