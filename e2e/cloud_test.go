@@ -78,6 +78,8 @@ func TestEveryKindOfCluster(t *testing.T) {
 	for name, tc := range map[string]struct {
 		stockout string
 		steps    []step
+		// exports is what the export must hold.
+		exports string
 	}{
 		"drivers on an existing cluster": {steps: []step{{v6e, `!workloadPool`}, {
 			v6e + "--enable-gcsfuse-csi-driver --enable-gcpfilestore-csi-driver",
@@ -91,7 +93,7 @@ func TestEveryKindOfCluster(t *testing.T) {
 		"B200 on flex-start":  {steps: []step{{"--device-type=b200-8 --flex", "np-0.*c1-rdma-sub-0\nflexStart"}}},
 		"no GPU networks":     {steps: []step{{"--device-type=h100-mega-80gb-8 --spot --no-gpu-networks", "np-0.config.spot\n!gpunet\n!placementPolicy\n!acceleratorNetworkProfile"}}},
 		"a reservation rules": {steps: []step{{"--device-type=h100-mega-80gb-8 --reservation=mega", "policyName = p1\nnp-0.*PERIODIC\nnp-0.*c1-gpunet-7-subnet"}}},
-		"own networks": {steps: []step{{
+		"own networks": {exports: "name: main\nmtu: 8896\npods: 10.4.0.0/14\nname: third\ntcp:0-65535\n!name: second", steps: []step{{
 			ownNetworks + "pools: [{name: a, type: v6e-16, additional_networks: [{network: second, subnetwork: second}]}]",
 			"c1.subnetwork = nodes\nclusterIpv4CidrBlock = 10.4.0.0/14\nrouters.nodes-slipway-nat\na-0.*subnetwork = second",
 		}, {
@@ -101,14 +103,16 @@ func TestEveryKindOfCluster(t *testing.T) {
 		"made private later": {steps: []step{{v6e, `!^routers`}, {
 			v6e + "--authorized-networks 198.51.100.0/24 192.0.2.0/28", "cidrBlock = 192.0.2.0/28\nnp-0.*enablePrivateNodes\nrouters.default-slipway-nat",
 		}, {v6e + "--authorized-networks 192.0.2.0/28", "!cidrBlock = 198.51"}, {v6e + "--private", "cidrBlock = 192.0.2.0/28"}}},
-		"raw fields": {steps: []step{{
+		"raw fields": {exports: "diskSizeGb: 300$\n  c: d$\nteam: ml$\nautoRepair: false$\n!^ +(goog-|slipway-|oauthScopes)", steps: []step{{
 			v6e + "| --custom-nodepool-arguments=--node-labels a=b --node-taints=k=v:NoSchedule --disk-size=200GB",
 			"np-0.config.labels.a = b\nnp-0.config.labels.cloud.google.com/gke-networking-dra-driver",
 		}, {
 			v6e + "| --custom-nodepool-arguments=--node-labels c=d --node-taints=k=w:NoSchedule --disk-size=300 --no-enable-autorepair",
 			"np-0.config.labels.a = b\nnp-0.config.labels.c = d\ntaints.value = w\ntaints.key = google.com/tpu\nnp-0.config.diskSizeGb = 300\n!np-0.management.autoRepair",
 		}, {
-			v6e + "| --custom-nodepool-arguments=--max-pods-per-node=32", "!nodePools.c1-np-0\nnp-1.*maxPodsPerNode = 32",
+			v6e + "| --custom-nodepool-arguments=--max-pods-per-node=32", "!nodePools.c1-np-0\nnp-1.*maxPodsPerNode = 32\nnp-1.config.labels.c = d",
+		}, {
+			v6e + "--num-slices=2", "np-0.*maxPodsPerNode = 32\nnp-0.config.labels.a = b\nnp-0.config.diskSizeGb = 300\nnp-0.*taints.value = w\n!np-0.management.autoRepair",
 		}, {
 			v6e + "| --custom-cluster-arguments=--labels=team=ml --logging=SYSTEM --enable-image-streaming",
 			"c1.resourceLabels.team = ml\nc1.resourceLabels.gke_product_type\nSYSTEM_COMPONENTS\ngcfsConfig.enabled",
@@ -133,6 +137,12 @@ func TestEveryKindOfCluster(t *testing.T) {
 		"autoprovisioning later": {steps: []step{{v6e, "!enableNodeAutoprovisioning"},
 			{v6e + "--enable-autoprovisioning --autoprovisioning-max-chips=64", "resourceLimits.maximum = 64\nnp-0.autoscaling.autoprovisioned"},
 			{"--device-type=l4-1 --spot --enable-autoprovisioning", "resourceLimits.maximum = 64\nresourceType = nvidia-l4"},
+			{v6e + "--no-enable-autoprovisioning", "!resourceType = tpu\nresourceType = nvidia-l4\n!np-0.autoscaling.autoprovisioned\nnp-0.autoscaling.maxNodeCount = 4"},
+			{"--device-type=l4-1 --no-enable-autoprovisioning", "!enableNodeAutoprovisioning =\n!resourceLimits[.]\n!autoscaling.autoprovisioned ="},
+		}},
+		"identity off": {steps: []step{{v6e + "--enable-gcsfuse-csi-driver", "workloadPool"},
+			{v6e + "--no-enable-workload-identity", "GCS FUSE driver of cluster c1 needs it\nworkloadPool"},
+			{v6e + "--no-enable-workload-identity --no-enable-gcsfuse-csi-driver --num-slices=2", "!workloadPool = \n!mode = GKE_METADATA\nnp-1.*GCE_METADATA"},
 		}},
 		"upgrade": {steps: []step{
 			{v6e + "--gke-version=1.32", "np-0.version = 1.32"},
@@ -159,6 +169,7 @@ func TestEveryKindOfCluster(t *testing.T) {
 				quiet("a second run of "+s.input, func() string { return e.run(s.input, "--yes") })
 			}
 			exported := string(e.slipway([]string{"cluster", "export", "--cluster=c1", "--project=demo-project", "--zone=" + cloudZone}))
+			e.expect(exported, tc.exports)
 			if _, keys, ok := strings.Cut(exported, "zone: "+cloudZone+"\n"); ok {
 				quiet("the export\n"+keys, func() string {
 					output := e.run(keys, "--yes")

@@ -47,6 +47,7 @@ func completePool(ctx context.Context, cloud *gcp.Client, ref gcp.Ref, live *con
 		if err == nil && policy.WorkloadPolicy != nil {
 			topology = policy.WorkloadPolicy.AcceleratorTopology
 			p = readPool(live, size, topology)
+			p.cube = p.shape.SuperSlicing && policy.WorkloadPolicy.AcceleratorTopologyMode == provisionOnly
 		}
 	}
 	if p.autoscales || p.isSlice() || p.status() != "RUNNING" && p.status() != "RECONCILING" {

@@ -84,13 +84,9 @@ func (s poolSteps) plan(ctx context.Context, changes poolChanges) (plan.Plan, er
 	policies := map[string]bool{}
 	for _, c := range changes.create {
 		p.Add(s.create(c))
-		if name := c.policy; name != "" && !policies[name] && (c.shape.NeedsPolicy || c.asked.PlacementPolicy != "" && s.cloud != nil) {
+		if name := c.policy; name != "" && !policies[name] && (c.shape.NeedsPolicy || c.asked.PlacementPolicy != "") {
 			policies[name] = true
-			var err error = gcp.ErrNotFound
-			if s.cloud != nil {
-				_, err = s.cloud.Policy(ctx, s.ref, name)
-			}
-			switch {
+			switch _, err := s.cloud.Policy(ctx, s.ref, name); {
 			case gcp.IsNotFound(err) && c.shape.NeedsPolicy:
 				p.Add(s.createPolicy(c.nodePool))
 			case gcp.IsNotFound(err):

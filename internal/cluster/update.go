@@ -64,9 +64,6 @@ func (cp controlPlane) planUpdate(c *spec.Cluster, k *kube.Handle) (plan.Plan, h
 		ps.Addf(keyFor(settings, d.Path), "cluster %s has %s, which cannot be changed to %s; leave this setting out, or make a new cluster",
 			c.Name, cmp.Or(apijson.Text(d.Live), "none"), apijson.Text(d.Want))
 	}
-	if e.changes(fieldIdentity) && apijson.Get(stated, fieldIdentity) == "" {
-		ps.Addf("workload_identity", "cluster %s has it on, and slipway does not take their identities from pods; leave this setting out", c.Name)
-	}
 
 	h := host{
 		everyPool: everyPool(c), multiNetworking: apijson.Get(live, "networkConfig.enableMultiNetworking") == true,
@@ -121,6 +118,8 @@ func updateRisk(changed []apijson.Difference) string {
 			risks = append(risks, "an upgrade cannot be undone")
 		case d.Under("addonsConfig") && strings.HasSuffix(d.Path, ".enabled") && d.Want == false:
 			risks = append(risks, "whatever relies on an add-on that is turned off stops working")
+		case d.Path == "autoscaling.resourceLimits" && length(d.Want) < length(d.Live):
+			risks = append(risks, "jobs that wait for GKE to make their pools never start")
 		case d.Path == fieldAuthorized+".enabled" && d.Want == false, d.Path == fieldIPEndpoints+".enablePublicEndpoint" && d.Want == true:
 			risks = append(risks, "opens the control plane's address to more callers")
 		case d.Under(fieldIPEndpoints) && !addsOnly(d):
@@ -128,6 +127,11 @@ func updateRisk(changed []apijson.Difference) string {
 		}
 	}
 	return strings.Join(slices.Compact(risks), "; ")
+}
+
+func length(list any) int {
+	items, _ := list.([]any)
+	return len(items)
 }
 
 // addsOnly reports whether a change of the control plane's address shuts nobody out.

@@ -26,6 +26,11 @@ func TestLoadUndoesMarshal(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		want := &spec.Cluster{}
 		fill(t, reflect.ValueOf(want).Elem(), "", 0)
+		for i, p := range want.Pools {
+			if p.Reservation != "" {
+				want.Pools[i].Reservation = "a,projects/p/reservations/b" // It is a list, whose items Load trims.
+			}
+		}
 		_ = tidyPools(want.Pools) // The names are arbitrary; only the spellings matter here.
 		if want.MustExist = rapid.Bool().Draw(t, "exists"); rapid.Bool().Draw(t, "placed") {
 			want.Name, want.Project, want.Zone = "c", "p", "us-east5-b"

@@ -74,7 +74,7 @@ func (s *Snapshot) assign(j job, rj *jobset.ReplicatedJob, cq *explain.ClusterQu
 	if levels != nil && groups > 1 {
 		return nil, spec.Invalidf("ClusterQueue %s can never admit %s: a job that is placed by topology must find all that it requests in one resource group. Merge the groups", cq.Name, p)
 	}
-	return levels, nil
+	return levels, j.checkBlocks(s.Pools)
 }
 
 // firstFlavor returns the flavor that a pod set takes in one resource group.

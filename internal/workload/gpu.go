@@ -36,6 +36,9 @@ func (j job) connectGPUs(template *corev1.PodTemplateSpec) {
 	pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: "user-workload", Value: "true", Effect: corev1.TaintEffectNoSchedule})
 	main.VolumeMounts = append(main.VolumeMounts, addVolumes(pod, family.Mounts)...)
 	addLibraries(main)
+	if fabric.Domain {
+		j.joinDomain(pod)
+	}
 
 	interfaces := []podInterface{{"eth0", "default"}}
 	for i, network := range fabric.Networks {

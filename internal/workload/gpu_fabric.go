@@ -21,6 +21,8 @@ type Fabric struct {
 	Networks []string
 	// Installer is the DaemonSet of the NCCL plugin, where it is known.
 	Installer *appsv1.DaemonSet
+	// Domain says that the job gets a compute domain, for NVLink between its hosts.
+	Domain bool
 }
 
 func (f Fabric) whole(family gpu.Family) bool {
@@ -34,6 +36,7 @@ type wiring struct {
 	networks  gpu.Networks
 	denied    error
 	installer *appsv1.DaemonSet
+	domains   bool
 }
 
 // reads returns the requests that fill w in. There are none for a type that has no fabric.
@@ -60,6 +63,9 @@ func (w *wiring) reads(ctx context.Context, c *kube.Client, cluster *gcp.Cluster
 		}
 		return err
 	}}
+	if spansNVLink(shape) {
+		reads = append(reads, func() (err error) { w.domains, err = servesDomains(ctx, c); return err })
+	}
 	if family.Sidecar != nil {
 		reads = append(reads, func() (err error) {
 			if w.installer, err = kube.Get[appsv1.DaemonSet](ctx, c, gpu.DaemonSets(), family.Installer); apierrors.IsForbidden(err) {
@@ -77,7 +83,10 @@ func (w *wiring) fabric(j job, pools []Pool, sub *Submission) *Fabric {
 	if !ok {
 		return nil
 	}
-	f := &Fabric{Installer: w.installer}
+	f := &Fabric{Installer: w.installer, Domain: w.domains && j.Nodes > 1}
+	if spansNVLink(j.shape) && j.Nodes > 1 && !w.domains {
+		sub.warnf("the job has no compute domain, and so no NVLink between hosts, because the cluster lacks NVIDIA's DRA driver; nvidia_dra_driver in the cluster file installs it")
+	}
 	reached := 0
 	for _, name := range slices.Sorted(maps.Keys(w.attached)) {
 		if pools != nil && !slices.ContainsFunc(pools, func(p Pool) bool { return p.Name == name }) {

@@ -47,8 +47,10 @@ func (sub *Submission) Submit(ctx context.Context, c *kube.Client, w *spec.Workl
 
 func (sub *Submission) create(ctx context.Context, c *kube.Client, w *spec.Workload, dryRun []string) error {
 	options := metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict}
-	_, err := kube.Create[metav1.PartialObjectMetadata](ctx, c, jobSets(c.Namespace), sub.Object(), options)
-	if err == nil {
+	made, err := kube.Create[metav1.PartialObjectMetadata](ctx, c, jobSets(c.Namespace), sub.Object(), options)
+	if err == nil && dryRun == nil {
+		return sub.createDomain(ctx, c, made.UID)
+	} else if err == nil {
 		return nil
 	}
 	if apierrors.IsBadRequest(err) {

@@ -59,8 +59,14 @@ func (j job) cubesOrNot(pools []Pool) []Pool {
 
 // checkBlocks refuses a job that has more cubes than any one block.
 func (j job) checkBlocks(pools []Pool) error {
+	if !j.joined() || pools == nil {
+		return nil
+	}
 	cubes, most := map[spec.Reservation]int{}, 0
-	for _, p := range pools {
+	for _, p := range j.onWhole().cubesOrNot(pools) {
+		if !p.holds(j.facts.Within) || !p.offers(j.Workload) {
+			continue
+		}
 		block, _ := spec.ParseReservation(p.Reservation)
 		block.SubBlock = ""
 		cubes[block]++

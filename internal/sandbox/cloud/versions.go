@@ -24,7 +24,7 @@ func channels() []*container.ReleaseChannelConfig {
 		{Channel: "RAPID", DefaultVersion: "1.35.2-gke.1842000",
 			ValidVersions: []string{"1.35.3-gke.1389000", "1.35.2-gke.1842000", "1.34.6-gke.1068000"}},
 		{Channel: "REGULAR", DefaultVersion: regular[0], ValidVersions: regular},
-		{Channel: "STABLE", DefaultVersion: regular[1], ValidVersions: regular[1:]},
+		{Channel: "STABLE", DefaultVersion: regular[1], ValidVersions: slices.Concat(regular[1:], []string{"1.31.1-gke.1678000"})},
 		{Channel: "EXTENDED", DefaultVersion: regular[0], ValidVersions: regular},
 	}
 }
