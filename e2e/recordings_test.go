@@ -63,7 +63,7 @@ var assumedSubnet = regexp.MustCompile(`(?:Network (\S+) and s|S)ubnet (\S+) exi
 var mockEtag = regexp.MustCompile(`"etag":\s*"[^"]*",`)
 
 // serverOwn are the fields that differ between any two clusters.
-var serverOwn = regexp.MustCompile(`\.(id|etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint|selfLinkWithId|\w+SecondaryRangeName|podRange|secondaryIpRanges\.rangeName)\b|gke-demo-`)
+var serverOwn = regexp.MustCompile(`\.id = |\.(etag|endpoint|publicEndpoint|privateEndpoint|createTime|creationTimestamp|instanceGroupUrls|masterAuth|labelFingerprint|fingerprint|selfLinkWithId|\w+SecondaryRangeName|podRange|secondaryIpRanges\.rangeName)\b|gke-demo-`)
 
 // TestWeAskTheCloudForWhatGcloudDid plays each recording to one emulator and its
 // command line, through slipway, to another, and compares what the two then hold.
