@@ -67,13 +67,25 @@ func (a *app) sandboxFaultCommand() *cobra.Command {
   5xx            a request is refused with a 503
   drop           a write takes effect, and its reply is lost
   disabled-api   the service that --match names is switched off, until cleared
+  pool-error     a pool's creation fails, not for lack of capacity, and leaves it in ERROR
+  conflict       a write meets another operation
+  expired-token  a request is refused with a 401
+  partial-list   a list comes empty, with word that it may lack something
+  random         a share of all cloud requests meets one of the above, until cleared
+  broken-watch   the watches and followed logs that clients have open are cut
+  restart        the API server is killed and comes back
+  webhook-down   no webhook answers, until cleared
   preempt        a node shuts down now and comes back; a TPU slice goes as a whole
   provisioning   a ProvisioningRequest fails for lack of capacity
-  clear          removes the faults that have yet to strike`,
+  clear          removes the faults that have yet to strike
+
+With --cluster, 429, 5xx, drop and expired-token strike that cluster's Kubernetes API.`,
 		Example: `  slipway sandbox fault stockout --match c1-np-1
   slipway sandbox fault stockout --match capacity=spot --count -1
   slipway sandbox fault disabled-api --match file.googleapis.com
   slipway sandbox fault 429 --match "GET /v1beta1/" --count 3
+  slipway sandbox fault random --rate 0.2 --seed 7
+  slipway sandbox fault drop --cluster c1 --match /jobsets
   slipway sandbox fault preempt --match c1-np-0 --cluster c1`,
 		Args:      positional(1, 1),
 		ValidArgs: sandbox.FaultKinds(),
@@ -81,7 +93,9 @@ func (a *app) sandboxFaultCommand() *cobra.Command {
 	var f sandbox.Fault
 	cmd.Flags().StringVar(&f.Match, "match", "", "`text` in a request's \"METHOD path\", a pool's \"NAME capacity=TYPE\" or a permission; for preempt, the pool or node")
 	cmd.Flags().IntVar(&f.Count, "count", 0, "how many times it strikes (default 1); -1 lasts until cleared")
-	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "the `cluster`, for preempt and provisioning when there are several")
+	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "the `cluster` whose nodes or Kubernetes API it strikes")
+	cmd.Flags().Float64Var(&f.Rate, "rate", 0, "for random, the `share` of requests that it strikes, such as 0.2")
+	cmd.Flags().Int64Var(&f.Seed, "seed", 0, "for random, the `number` that decides which")
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {
 		f.Kind = strings.ToLower(args[0])
 		if cmd.Flags().Changed("count") && (f.Count == 0 || f.Count < -1) {

@@ -26,6 +26,8 @@ type Status struct {
 	Resources []cloud.Resource `json:"resources"`
 	// Problems names the control planes that have died, and why.
 	Problems []string `json:"problems,omitempty"`
+	// Strikes is the faults that cloud requests have met, oldest first.
+	Strikes []cloud.Strike `json:"strikes,omitempty"`
 }
 
 // RefusedError is the daemon's answer to a request that is wrong.
@@ -38,7 +40,7 @@ func (s *Sandbox) Status(ctx context.Context) (Status, error) {
 	status := Status{PID: s.state.PID, Dir: s.dir, CloudURL: s.state.CloudURL, MirrorURL: s.state.MirrorURL, Options: s.state.Options}
 	var held contents
 	err := s.call(ctx, contentsPath, nil, &held)
-	status.Resources, status.Problems = held.Resources, held.Problems
+	status.Resources, status.Problems, status.Strikes = held.Resources, held.Problems, held.Strikes
 	return status, err
 }
 
@@ -47,7 +49,7 @@ func (s *Sandbox) Reserve(ctx context.Context, r cloud.Reservation) error {
 	return s.call(ctx, reservePath, r, nil)
 }
 
-// Inject arranges a fault. For a preemption it returns when the node is back.
+// Inject arranges a fault. For a preemption or a restart it returns when the node or the API server is back.
 func (s *Sandbox) Inject(ctx context.Context, f Fault) error {
 	return s.call(ctx, faultPath, f, nil)
 }

@@ -50,6 +50,7 @@ type cluster struct {
 	kubelet     *kubelet.Kubelet
 	fleet       *nodes.Fleet
 	stopNodes   context.CancelFunc
+	services    serviceLinks
 }
 
 func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (cloud.Endpoint, error) {
@@ -58,6 +59,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 		return cloud.Endpoint{}, err
 	}
 	c := &cluster{dir: dir, started: make(chan struct{})}
+	c.services.set(false)
 	c.plane, err = controlplane.Start(ctx, controlplane.Options{
 		Components: cs.Components, Dir: dir, Token: cs.token, Middleware: cs.journal.Kubernetes, Wire: cs.wire, Dial: c.dial,
 	})
@@ -106,17 +108,18 @@ func (c *cluster) dial(ctx context.Context, address string) (net.Conn, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	port := c.kubelet.Port()
-	if address != loopback.Address(port) {
-		target, err := netip.ParseAddrPort(address)
-		if err != nil {
-			return nil, fmt.Errorf("the sandbox has no route to %q", address)
-		}
-		if port, err = c.controllers.Resolve(ctx, target.Addr().String(), int32(target.Port())); err != nil {
-			return nil, err
-		}
+	if address == loopback.Address(c.kubelet.Port()) {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	return new(net.Dialer).DialContext(ctx, "tcp", loopback.Address(port))
+	target, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("the sandbox has no route to %q", address)
+	}
+	port, err := c.controllers.Resolve(ctx, target.Addr().String(), int32(target.Port()))
+	if err != nil {
+		return nil, err
+	}
+	return c.services.dial(ctx, loopback.Address(port))
 }
 
 func (c *cluster) stop() error {

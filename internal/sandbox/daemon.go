@@ -46,6 +46,7 @@ type orders struct {
 type contents struct {
 	Resources []cloud.Resource `json:"resources"`
 	Problems  []string         `json:"problems"`
+	Strikes   []cloud.Strike   `json:"strikes"`
 }
 
 type daemon struct {
@@ -121,7 +122,7 @@ func serve(ctx context.Context, o orders, out io.Writer) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", network.Cloud(d.cloud.ServiceOf, record.Cloud(d.cloud)))
 	mux.Handle(contentsPath, control(d.token, func(context.Context, struct{}) (any, error) {
-		return contents{d.cloud.Inventory(), d.clusters.problems()}, nil
+		return contents{d.cloud.Inventory(), d.clusters.problems(), d.cloud.Strikes()}, nil
 	}))
 	mux.Handle(reservePath, control(d.token, func(_ context.Context, r cloud.Reservation) (any, error) {
 		return nil, d.cloud.Reserve(r)

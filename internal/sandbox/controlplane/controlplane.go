@@ -60,6 +60,10 @@ type Plane struct {
 	// active is the life of the scheduler and the controllers, which Freeze ends early.
 	active context.Context
 	freeze context.CancelFunc
+
+	faults faults
+	// restarts takes a channel, which is closed once the API server has been killed.
+	restarts chan chan struct{}
 }
 
 // Start returns once the cluster can run pods. Ctx bounds only the start.
@@ -123,7 +127,7 @@ func (p *Plane) boot() error {
 	if err := p.await("etcd", p.etcdListens); err != nil {
 		return err
 	}
-	p.keep(p.life, apiServer(port))
+	p.keepAPIServer(apiServer(port))
 	if err := p.await("the API server", p.apiServerReady); err != nil {
 		return err
 	}

@@ -40,9 +40,11 @@ func (p *Plane) serveFront(serving *pki.Pair) error {
 			DisableCompression: true,
 		},
 		ErrorLog: log.New(io.Discard, "", 0), // every watch that a client ends would be logged
+		// An API server that is down gives no answer at all.
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
 	cert, network := serving.TLS(), p.options.Wire
-	port, err := loopback.ServeThrough(p.life, network.KubernetesListener, network.Kubernetes(p.options.Middleware(proxy)), &cert)
+	port, err := loopback.ServeThrough(p.life, network.KubernetesListener, network.Kubernetes(p.options.Middleware(p.faults.befall(proxy))), &cert)
 	p.Address = loopback.Address(port)
 	return err
 }
