@@ -48,7 +48,7 @@ func (sh Shell) Usable() bool {
 func (sh Shell) Await(ctx context.Context, c *kube.Client, report func(Status)) (running *corev1.Pod, err error) {
 	err = watch(ctx, c, sh.Job, func(_ *batchv1.Job, s Status, pods []*corev1.Pod) bool {
 		for _, pod := range pods {
-			if started(pod) && pod.Status.ContainerStatuses[0].State.Running != nil && pod.DeletionTimestamp == nil && s.State != workload.Queued {
+			if started(pod) && pod.Status.ContainerStatuses[0].State.Running != nil && pod.DeletionTimestamp == nil && s.State != workload.Queued && s.State != workload.Suspended {
 				running = pod
 				return true
 			}

@@ -139,7 +139,7 @@ func indexOf(pod *corev1.Pod) int {
 }
 
 func jobsOf(c *kube.Client) kube.Query {
-	return kube.Query{Resource: batchv1.SchemeGroupVersion.WithResource("jobs"), Namespace: c.Namespace, Labels: labelKind}
+	return kube.Query{Resource: batchv1.SchemeGroupVersion.WithResource("jobs"), Namespace: c.Namespace}
 }
 
 func podsOf(job *batchv1.Job) kube.Query {
@@ -165,7 +165,9 @@ func List(ctx context.Context, c *kube.Client) ([]Status, error) {
 		return nil, workload.ExplainOutage(ctx, c, err)
 	}
 	all := []Status{}
-	err = kube.Each(ctx, c, jobsOf(c), func(job *batchv1.Job) { all = append(all, status(job, records[job.UID], nil)) })
+	ours := jobsOf(c)
+	ours.Labels = labelKind
+	err = kube.Each(ctx, c, ours, func(job *batchv1.Job) { all = append(all, status(job, records[job.UID], nil)) })
 	slices.SortFunc(all, func(a, b Status) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
 	return all, err
 }

@@ -38,6 +38,9 @@ func (a *app) onJobs(cmd *cobra.Command, act func(context.Context, *kube.Client,
 		if err != nil {
 			return err
 		}
+		if err := target.checkTeam(cmd.Context(), c.kube, len(names)); err != nil {
+			return err
+		}
 		jobs := make([]*batchv1.Job, len(names))
 		for i, name := range names {
 			if jobs[i], err = batch.Get(cmd.Context(), c.kube, name); err != nil {

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/slipway-dev/slipway/internal/batch"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
@@ -96,6 +100,14 @@ func whyPage(ctx context.Context, t *workloadTarget, c *kube.Client, job workloa
 }
 
 func logsPage(ctx context.Context, t *workloadTarget, c *kube.Client, job workload.Status) error {
+	if job.Kind == "Job" {
+		plain, err := kube.Get[batchv1.Job](ctx, c, workload.PlainJobs(job.Namespace), job.Name)
+		if plain == nil {
+			return cmp.Or(err, fmt.Errorf("job %s has been deleted", job.Name))
+		}
+		_, err = batch.Follow(ctx, c, plain, t.app.jobOutput(false), t.app.jobReporter())
+		return err
+	}
 	const mostWorkers = 16
 	o := workload.LogOptions{Follow: true, Tail: 200}
 	if job.VMs > mostWorkers {

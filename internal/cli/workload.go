@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/workload"
 )
 
 func (a *app) workloadCommand() *cobra.Command {
@@ -51,6 +53,23 @@ func (t *workloadTarget) connect(ctx context.Context) (connection, error) {
 		return connection{}, err
 	}
 	return t.target.connect(ctx)
+}
+
+// list returns the workloads of a namespace, or of all if that is empty.
+func (t *workloadTarget) list(ctx context.Context, c *kube.Client, namespace string) ([]workload.Status, error) {
+	all, err := workload.List(ctx, c, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return all, t.checkTeam(ctx, c, len(all))
+}
+
+// checkTeam is for a command that found no jobs: a team that does not exist must not read as one that is idle.
+func (t *workloadTarget) checkTeam(ctx context.Context, c *kube.Client, found int) error {
+	if t.team == "" || found > 0 {
+		return nil
+	}
+	return nameFlags(workload.CheckTeam(ctx, c, t.team), nil)
 }
 
 // reach checks an existing workload's name, and connects to its cluster.

@@ -93,7 +93,7 @@ func (s *submit) run(ctx context.Context, args []string) error {
 		return s.render(w)
 	}
 	// What is wrong with the job on any cluster is said before one is looked for.
-	if _, err := workload.JobSet(w, workload.Facts{}); err != nil {
+	if _, err := workload.JobSet(w, workload.Facts{}); err != nil && w.Type != "" {
 		return err
 	}
 	s.image.start(ctx, w, s.ownFiles())
@@ -102,6 +102,15 @@ func (s *submit) run(ctx context.Context, args []string) error {
 		return err
 	}
 	s.image.locate(ctx, c)
+	if w.Type == "" {
+		if w.Type, err = workload.OnlyType(ctx, c.kube, c.cluster); err != nil {
+			return err
+		}
+		if err := w.Validate().Err(); err != nil {
+			return err
+		}
+		s.console.Infof("Using the cluster's only type, %s.", w.Type)
+	}
 	if err := s.experiment.find(ctx, c, w); err != nil {
 		return err
 	}
@@ -140,6 +149,8 @@ func (s *submit) checkFlags(w *spec.Workload) error {
 	switch {
 	case s.offline && !s.dryRun:
 		return spec.Invalidf("--offline only prints the JobSet, so it needs --dry-run")
+	case s.offline && w.Type == "":
+		return spec.Invalidf("--offline reads no cluster, so it needs --tpu-type or --device-type")
 	case s.timeout != 0 && !s.wait && !s.follow:
 		return spec.Invalidf("--timeout limits the wait, so it needs --wait or --follow")
 	case s.follow && s.out.json:

@@ -48,7 +48,7 @@ match the filters, and ask before deleting them.`,
 		doomed := make([]workload.Status, 1)
 		if one != "" {
 			doomed[0], err = workload.Get(ctx, c.kube, one)
-		} else if doomed, err = workload.List(ctx, c.kube, c.kube.Namespace); err == nil {
+		} else if doomed, err = target.list(ctx, c.kube, c.kube.Namespace); err == nil {
 			doomed = slices.DeleteFunc(doomed, drop)
 			err = a.confirmDeletion(ctx, c.kube.Name, doomed)
 		}

@@ -42,7 +42,7 @@ func (f *workloadFlags) defineJob(cmd *cobra.Command) {
 		fs.StringVar(&w.Command, "command", "", "`text` that bash runs")
 		fs.StringVar(&w.Image, "docker-image", "", "`image` to run it in (default: one built from --script-dir)")
 		fs.StringVar(&f.tpuType, "tpu-type", "", "TPU `type`, such as v6e-16")
-		fs.StringVar(&f.deviceType, "device-type", "", "TPU, GPU or CPU `type`, such as h100-80gb-8")
+		fs.StringVar(&f.deviceType, "device-type", "", "TPU, GPU or CPU `type`, such as h100-80gb-8 (default: the cluster's only one)")
 		fs.IntVar(&w.Slices, "num-slices", 1, "`number` of TPU or CPU slices")
 		fs.IntVar(&w.Nodes, "num-nodes", 1, "`number` of GPU machines")
 		fs.StringArrayVar(&f.env, "env", nil, "variable as `NAME=VALUE`; repeat for more")
@@ -136,7 +136,8 @@ func (f *workloadFlags) spec(args []string) (*spec.Workload, error) {
 	if w.Patch, err = readPatch(f.patchFile); err != nil {
 		ps.Addf("patch", "%v", err)
 	}
-	return &w, append(ps, w.Validate()...).Err()
+	// A type that is left out is looked for in the cluster.
+	return &w, slices.DeleteFunc(append(ps, w.Validate()...), func(p spec.Problem) bool { return w.Type == "" && p.Path == "pool.type" }).Err()
 }
 
 func (f *workloadFlags) readMachines(w *spec.Workload, ps *spec.Problems) {

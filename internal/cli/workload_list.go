@@ -64,7 +64,7 @@ func (a *app) workloadListCommand() *cobra.Command {
 				return outcome
 			}
 		}
-		all, err := workload.List(ctx, c.kube, namespace)
+		all, err := target.list(ctx, c.kube, namespace)
 		if err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func workloadFilterFlags(cmd *cobra.Command) *workloadFilter {
 	f := &workloadFilter{}
 	group(cmd, workloadGroup, func(fs *pflag.FlagSet) {
 		fs.StringVar(&f.job, "filter-by-job", "", "only names in which this regular `expression` matches")
-		fs.StringVar(&f.status, "filter-by-status", "", "only this `status`: queued, running, finished, successful, failed, starting, preempted or everything")
+		fs.StringVar(&f.status, "filter-by-status", "", "only this `status`: queued, running, finished, successful, failed, starting, preempted, suspended or everything")
 	})
 	return f
 }
@@ -117,7 +117,8 @@ func (f *workloadFilter) compile() (drop func(workload.Status) bool, err error) 
 	states, known := map[string][]workload.State{
 		"":           nil,
 		"everything": nil,
-		"queued":     {workload.Queued, workload.Preempted},
+		"queued":     {workload.Queued, workload.Preempted, workload.Suspended},
+		"suspended":  {workload.Suspended},
 		"preempted":  {workload.Preempted},
 		"starting":   {workload.Starting},
 		"running":    {workload.Starting, workload.Running},
@@ -127,7 +128,7 @@ func (f *workloadFilter) compile() (drop func(workload.Status) bool, err error) 
 		"failed":     {workload.Failed},
 	}[strings.ToLower(f.status)]
 	if !known {
-		return nil, spec.Invalidf("--filter-by-status: %q is not one of queued, running, finished, successful, failed, starting, preempted and everything", f.status)
+		return nil, spec.Invalidf("--filter-by-status: %q is not one of queued, running, finished, successful, failed, starting, preempted, suspended and everything", f.status)
 	}
 	return func(s workload.Status) bool {
 		return !pattern.MatchString(s.Name) || states != nil && !slices.Contains(states, s.State)

@@ -34,12 +34,17 @@ func (s *Snapshot) notQueued() *Explanation {
 		fix("Queue it with `kubectl label %s %s -n %s kueue.x-k8s.io/queue-name=QUEUE`", strings.ToLower(s.Job.Kind), s.Job.Name, s.Job.Namespace)
 }
 
+// GivenUp reports whether it was Kueue, and not a user, that deactivated the Workload.
+func (w *Workload) GivenUp() bool {
+	evicted := w.holds(kueue.WorkloadEvicted)
+	return !w.Active() && evicted != nil && strings.HasPrefix(evicted.Reason, kueue.WorkloadDeactivated+"DueTo")
+}
+
 func (s *Snapshot) inactive() *Explanation {
 	if s.Workload == nil || s.Workload.Active() {
 		return nil
 	}
-	evicted := s.Workload.holds(kueue.WorkloadEvicted)
-	if evicted == nil || !strings.HasPrefix(evicted.Reason, kueue.WorkloadDeactivated+"DueTo") {
+	if !s.Workload.GivenUp() {
 		return because(Suspended, "It was suspended, and will not start by itself").
 			note("Its Workload %s has spec.active set to false", s.Workload.Metadata.Name).fix("Run `%s`", s.Command("resume"))
 	}
@@ -47,7 +52,7 @@ func (s *Snapshot) inactive() *Explanation {
 	if s.Workload.FailedCheck() && s.provisioned() {
 		e = because(ProvisioningFailed, "Its machines could not be had, and Kueue has stopped asking")
 	}
-	return s.checks(e.quote("Kueue", cmp.Or(s.lastEvent("", "AdmissionCheckRejected"), evicted.Message))).fix("To try again, run `%s`", s.Command("resume"))
+	return s.checks(e.quote("Kueue", cmp.Or(s.lastEvent("", "AdmissionCheckRejected"), s.Workload.holds(kueue.WorkloadEvicted).Message))).fix("To try again, run `%s`", s.Command("resume"))
 }
 
 func (s *Snapshot) noWorkload() *Explanation {

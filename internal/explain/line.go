@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // Peers is the Workloads of a cluster.
@@ -22,8 +24,11 @@ type Place struct {
 	// Position counts from 1.
 	Position int `json:"position"`
 	Of       int `json:"of"`
-	// Partial says that jobs of other namespaces are not counted.
+	// Partial says that some jobs which may go first are not counted: those that could not be read, or that FairSharing ranks.
 	Partial bool `json:"partial,omitempty"`
+	// FairSharing says that only the jobs of its own LocalQueue are counted. Kueue ranks LocalQueues
+	// by their recent use, which each admission changes, so the order between them cannot be known.
+	FairSharing bool `json:"fair_sharing,omitempty"`
 }
 
 func (p *Place) String() string {
@@ -40,12 +45,36 @@ func (p *Place) String() string {
 func (p Peers) Places(queues []kueue.LocalQueue) map[types.UID]*Place {
 	places := map[types.UID]*Place{}
 	for _, line := range p.lines(queues) {
-		for i, w := range line {
-			places[w.Owner().UID] = &Place{i + 1, len(line), p.Partial}
+		for _, part := range settled(line, queues) {
+			for i, w := range part {
+				places[w.Owner().UID] = p.place(i, part, line)
+			}
 		}
 	}
 	return places
 }
+
+func (p Peers) place(i int, part, line []*Workload) *Place {
+	shared := len(part) < len(line)
+	return &Place{Position: i + 1, Of: len(part), Partial: p.Partial || shared, FairSharing: shared}
+}
+
+// settled splits a line into the parts whose order is known: all of it, or under admission fair sharing each LocalQueue's jobs.
+// Kueue records a LocalQueue's use wherever that feature is configured, which even a user of one namespace can see.
+func settled(line []*Workload, queues []kueue.LocalQueue) map[[2]string][]*Workload {
+	if !slices.ContainsFunc(queues, func(q kueue.LocalQueue) bool {
+		return q.Status.FairSharing != nil && q.Status.FairSharing.AdmissionFairSharingStatus != nil
+	}) {
+		return map[[2]string][]*Workload{{}: line}
+	}
+	parts := map[[2]string][]*Workload{}
+	for _, w := range line {
+		parts[w.localQueue()] = append(parts[w.localQueue()], w)
+	}
+	return parts
+}
+
+func (w *Workload) localQueue() [2]string { return [2]string{w.Metadata.Namespace, w.Spec.QueueName} }
 
 // lines returns the waiting Workloads of each ClusterQueue, in the order in which Kueue tries them.
 func (p Peers) lines(queues []kueue.LocalQueue) map[string][]*Workload {
@@ -57,15 +86,20 @@ func (p Peers) lines(queues []kueue.LocalQueue) map[string][]*Workload {
 	}
 	lines := map[string][]*Workload{}
 	for _, w := range p.All {
-		if cq := leadsTo[[2]string{w.Metadata.Namespace, w.Spec.QueueName}]; cq != "" && w.waits() {
+		if cq := leadsTo[w.localQueue()]; cq != "" && w.waits() {
 			lines[cq] = append(lines[cq], w)
 		}
 	}
 	for _, line := range lines {
-		// This is baseCompareFunc of Kueue's pkg/cache/queue.
+		// This is baseCompareFunc of Kueue's pkg/cache/queue, in which the job that is preempting keeps the head.
 		slices.SortFunc(line, func(a, b *Workload) int {
 			return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.joined().Compare(b.joined()), cmp.Compare(a.Metadata.UID, b.Metadata.UID))
 		})
+		if i := slices.IndexFunc(line, func(w *Workload) bool { return mentions(w.refusal(), preemptionClause) }); i > 0 {
+			head := line[i]
+			copy(line[1:], line[:i])
+			line[0] = head
+		}
 	}
 	return lines
 }
@@ -90,11 +124,17 @@ func (s *Snapshot) line() ([]*Workload, int) {
 
 // inLine adds the job's place, and who is ahead of it.
 func (s *Snapshot) inLine(e *Explanation) *Explanation {
-	line, i := s.line()
+	whole, i := s.line()
 	if i < 0 {
 		return e
 	}
-	e.Place = &Place{i + 1, len(line), s.Peers.Partial}
+	line, own := whole, whole[i]
+	for _, part := range settled(whole, s.Queues.LocalQueues) {
+		if j := slices.Index(part, own); j >= 0 {
+			line, i = part, j
+		}
+	}
+	e.Place = s.Peers.place(i, line, whole)
 	text := fmt.Sprintf("It has waited %s, and is number %d of %d in line at priority %d", s.since(s.Workload.joined()), i+1, len(line), s.Workload.Spec.Priority)
 	if i > 0 {
 		text += ", behind " + few(namesFrom(s.Job.Namespace, line[:i]))
@@ -102,7 +142,25 @@ func (s *Snapshot) inLine(e *Explanation) *Explanation {
 	if s.Peers.Partial {
 		text += "; jobs of other namespaces are not counted"
 	}
-	return e.note("%s", text)
+	e.note("%s", text)
+	if e.Place.FairSharing {
+		e.note("That leaves out %s of other LocalQueues. Admission fair sharing ranks those by their recent use, so which go first cannot be known", words.Count(len(whole)-len(line), "waiting job"))
+	}
+	if rivals := s.rivals(); rivals > 0 {
+		e.note("That leaves out %s of other queues in its cohort. Kueue chooses between queues each time that quota is freed, so which go first cannot be known", words.Count(rivals, "waiting job"))
+	}
+	return e
+}
+
+// rivals counts the jobs that wait in the other ClusterQueues of the job's cohort.
+func (s *Snapshot) rivals() (n int) {
+	own := s.clusterQueue()
+	for i := range s.Queues.ClusterQueues {
+		if other := &s.Queues.ClusterQueues[i]; other.Name != own.Name && s.Queues.share(own, other) {
+			n += int(other.Status.PendingWorkloads)
+		}
+	}
+	return n
 }
 
 func namesFrom(namespace string, workloads []*Workload) []string {

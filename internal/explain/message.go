@@ -18,6 +18,11 @@ func Brief(w *Workload) string {
 		return "waiting for quota"
 	case mentions(message, "allows to fit only", "doesn't allow to fit"):
 		return "waiting for room in the topology"
+	case mentions(message, "no topology domains"):
+		return "no node of its topology is ready"
+	case flavorsRefused(message) && len(shortagesIn(message).beyond) == 0, strings.Count(message, "maximum capacity (0)") == max(strings.Count(message, "insufficient quota"), 1):
+		// The message may be only of the flavors after the job's own; see passedOver.
+		return "waiting for room in the topology, unless no flavor suits it"
 	case len(shortagesIn(message).beyond) > 0:
 		return "larger than the quota"
 	default:

@@ -1,10 +1,14 @@
 package explain
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 )
 
 // The codes of a job that has quota to take, and no place.
@@ -14,13 +18,52 @@ const (
 	TopologyLabelMissing Code = "topology-label-missing"
 )
 
-// Unplaced reports whether Kueue found no place for a Workload, which takes the nodes to explain.
+// Unplaced reports whether Kueue may have found no place for a Workload, which takes the nodes to explain.
 func (w *Workload) Unplaced() bool {
+	found := shortagesIn(w.refusal())
+	return w.saidUnplaced() || len(found.busy) == 0 && (flavorsRefused(w.refusal()) || len(found.beyond) > 0)
+}
+
+// passedOver returns a topology-aware flavor that suits the job, and that Kueue's message leaves out although it names a later one.
+// Having found no place in a flavor, Kueue starts its next try at the flavor after it, and writes over the message.
+func (s *Snapshot) passedOver() string {
+	cq := s.clusterQueue()
+	if cq == nil {
+		return ""
+	}
+	words := strings.FieldsFunc(s.Workload.refusal(), func(r rune) bool { return strings.ContainsRune(` ,;"`, r) })
+	named := func(quotas kueue.FlavorQuotas) bool {
+		for i, word := range words {
+			if i > 0 && word == string(quotas.Name) && strings.EqualFold(words[i-1], "flavor") {
+				return true
+			}
+		}
+		return false
+	}
+	for _, set := range s.refusedSets() {
+		for _, group := range cq.Spec.ResourceGroups {
+			needs := set.Requests(cq)
+			maps.DeleteFunc(needs, func(name corev1.ResourceName, _ resource.Quantity) bool {
+				return !slices.Contains(group.CoveredResources, name)
+			})
+			for _, quotas := range group.Flavors[:max(slices.IndexFunc(group.Flavors, named), 0)] {
+				flavor := Find(s.Queues.Flavors, string(quotas.Name))
+				if flavor != nil && flavor.Spec.TopologyName != nil && set.Mismatch(flavor) == "" && !s.Queues.lacks(cq, flavor.Name, needs) {
+					return flavor.Name
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (w *Workload) saidUnplaced() bool {
 	return mentions(w.refusal(), "allows to fit only", "doesn't allow to fit", "no topology domains")
 }
 
 func (s *Snapshot) topology() *Explanation {
-	if !s.Workload.Unplaced() {
+	skipped := s.passedOver()
+	if !s.Workload.saidUnplaced() && skipped == "" {
 		return nil
 	}
 	message := s.Workload.refusal()
@@ -36,6 +79,9 @@ func (s *Snapshot) topology() *Explanation {
 				return hidden
 			}
 		}
+	}
+	if !s.Workload.saidUnplaced() {
+		return s.inLine(e.note("Flavor %s suits it. Kueue found no place there, went on to the flavors after it, and kept only its message about those", skipped))
 	}
 	return s.inLine(e.quote("Kueue", message))
 }

@@ -1,6 +1,9 @@
 package explain
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestJobsThatKueueIsNotTrying(t *testing.T) {
 	const (
@@ -82,13 +85,22 @@ func TestJobsThatKueueHasRefused(t *testing.T) {
 		"no quota at all":              is(ExceedsQuota, "", refused(noChips)),
 		"not covered": is(ResourceNotCovered, "requests cpu, memory.*covers google.com/tpu", refused("resource memory unavailable in ClusterQueue"),
 			"Workload: {status: {resourceRequests: [{resources: {cpu: 1, memory: 1Gi}}]}}"),
-		"no flavor":        is(NoMatchingFlavor, "select kind=gpu.*v6e is for nodes labelled kind=tpu", refused(mismatch+", "+noChips), "Job: {PodSets: [{Pod: {nodeSelector: {kind: gpu}}}]}"),
-		"no room":          is(TopologyNoRoom, "only 2 out of 4", refused(`topology "t" allows to fit only 2 out of 4 pod(s)`)),
-		"a missing label":  is(TopologyLabelMissing, "0 of 2 matching nodes carry example.com/subblock", refused("no topology domains at level: block"), racks, "Nodes: ["+node+", "+node+"]"),
-		"a pool of none":   is(TopologyNoNodes, "", refused("no topology domains at level: block"), racks, "Nodes: []"),
-		"preempting":       is(WaitingForPreemption, "", refused(busy+". Pending the preemption of 1 workload(s)")),
-		"out of range":     is(InvalidResources, "limitrange", waiting(conditions(noQuota("resources didn't satisfy LimitRange constraints")))),
-		"not tried yet":    is(WaitingInLine, "not tried", waiting("")),
+		"no flavor":       is(NoMatchingFlavor, "select kind=gpu.*v6e is for nodes labelled kind=tpu", refused(mismatch+", "+noChips), "Job: {PodSets: [{Pod: {nodeSelector: {kind: gpu}}}]}"),
+		"no room":         is(TopologyNoRoom, "only 2 out of 4", refused(`topology "t" allows to fit only 2 out of 4 pod(s)`)),
+		"a missing label": is(TopologyLabelMissing, "0 of 2 matching nodes carry example.com/subblock", refused("no topology domains at level: block"), racks, "Nodes: ["+node+", "+node+"]"),
+		"only a later flavor is named": is(TopologyNoRoom, "Flavor v6e suits it", refused("flavor other doesn't match node affinity"), racks, "Nodes: []",
+			queueSpec(strings.Replace(sixteenChips, "]}]}]", "]}, {name: other}]}]", 1))),
+		"a pool of none": is(TopologyNoNodes, "", refused("no topology domains at level: block"), racks, "Nodes: []"),
+		"preempting":     is(WaitingForPreemption, "", refused(busy+". Pending the preemption of 1 workload(s)")),
+		"out of range":   is(InvalidResources, "limitrange", waiting(conditions(noQuota("resources didn't satisfy LimitRange constraints")))),
+		"not tried yet":  is(WaitingInLine, "not tried", waiting("")),
+		"behind a job that preempts": is(WaitingForQuota, "number 2 of 2 .* behind lower", refused(busy),
+			peers(record("lower", 250, 0, conditions(noQuota(busy+". Pending the preemption of 1 workload(s)"))))),
+		"fair sharing": is(WaitingForQuota, "number 1 of 1 .* leaves out 1 waiting job of other LocalQueues.*cannot be known", refused(busy),
+			peers(strings.Replace(record("older", 500, 1, ""), "queueName: q", "queueName: r", 1)),
+			"Queues: {LocalQueues: [{status: {fairSharing: {admissionFairSharingStatus: {}}}}, {metadata: {name: r, namespace: default}, spec: {clusterQueue: cq}}]}"),
+		"a cohort": is(WaitingForQuota, "leaves out 3 waiting jobs of other queues in its cohort", refused(busy),
+			"Queues: {ClusterQueues: [{spec: {cohortName: lab}}, {metadata: {name: theirs}, spec: {cohortName: lab}, status: {pendingWorkloads: 3}}]}"),
 		"strictly in line": is(WaitingInLine, "older at the head", waiting(""), others, queueSpec("queueingStrategy: StrictFIFO")),
 	})
 }

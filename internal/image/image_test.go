@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -150,6 +151,34 @@ func TestWhoGetsWhichLogin(t *testing.T) {
 		if got, err := login.Authorization(); err != nil || got.Password != want {
 			t.Errorf("%s gets %+v, %v; want %q", host, got, err, want)
 		}
+	}
+}
+
+func TestALargeFolderIsNeverHeldInMemory(t *testing.T) {
+	const size, most = 256 << 20, 32 << 20
+	dir := folderOf(t, map[string]string{"weights": ""})
+	check(t, os.Truncate(filepath.Join(dir, "weights"), size))
+	s := &store{}
+	// This registry has nothing, and keeps nothing.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n, _ := io.Copy(io.Discard, r.Body)
+		s.received.Add(n)
+		w.Header().Set("Location", "/v2/jobs/blobs/uploads/1")
+		codes := map[string]int{"GET": http.StatusOK, "HEAD": http.StatusNotFound, "POST": http.StatusAccepted, "PATCH": http.StatusAccepted, "PUT": http.StatusCreated}
+		w.WriteHeader(codes[r.Method])
+	}))
+	defer server.Close()
+	var err error
+	s.Repository, err = ParseRepository(server.Listener.Addr().String() + "/jobs")
+	check(t, err)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	ref, image := s.build(t, dir)
+	_, err = Logins{}.Push(t.Context(), ref, image)
+	check(t, err)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > most || s.received.Load() < size {
+		t.Errorf("sending %d bytes allocated %d", s.received.Load(), allocated)
 	}
 }
 

@@ -177,7 +177,7 @@ func inOrder(a, b workload.Status) int {
 			return math.MaxInt, -job.Created.Unix()
 		case job.Place != nil:
 			return job.Place.Position, 0
-		case waits(job):
+		case waits(job), job.State == workload.Suspended:
 			return math.MaxInt - 1, job.Created.Unix()
 		}
 		return 0, job.Created.Unix()

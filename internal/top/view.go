@@ -85,7 +85,7 @@ func (s screen) head() []string {
 	for _, job := range s.Jobs {
 		if waits(job) {
 			waiting++
-		} else if !job.State.Finished() {
+		} else if !job.State.Finished() && job.State != workload.Suspended {
 			running++
 		}
 	}

@@ -37,6 +37,7 @@ type Feed struct {
 	nodes         []*node
 	pods          []*pod
 	jobSets       []*workload.LiveJobSet
+	plainJobs     []*workload.LiveJob
 	workloads     []*explain.Workload
 	localQueues   []*kueue.LocalQueue
 	clusterQueues []*queuesync.LiveQueue
@@ -54,6 +55,7 @@ func Watch(ctx context.Context, c *kube.Client, namespace string, known []Pool) 
 	follow(ctx, f, kube.Core("nodes", ""), false, &f.nodes)
 	follow(ctx, f, placed, true, &f.pods)
 	follow(ctx, f, kube.Query{Resource: jobset.GroupVersion.WithResource("jobsets"), Namespace: namespace}, namespace == "", &f.jobSets)
+	follow(ctx, f, workload.PlainJobs(namespace), namespace == "", &f.plainJobs)
 	follow(ctx, f, kube.Query{Resource: queues("workloads")}, true, &f.workloads)
 	follow(ctx, f, kube.Query{Resource: queues("localqueues")}, true, &f.localQueues)
 	follow(ctx, f, kube.Query{Resource: queues("clusterqueues")}, false, &f.clusterQueues)
@@ -146,7 +148,11 @@ func (f *Feed) snapshot() (*Snapshot, error) {
 	for _, q := range f.localQueues {
 		local = append(local, *q)
 	}
-	s.Jobs = workload.Statuses(f.jobSets, explain.Peers{All: f.workloads, Partial: f.unread["workloads"] != ""}, local)
+	jobs := slices.Clone(f.jobSets)
+	for _, job := range f.plainJobs {
+		jobs = append(jobs, job.JobSet())
+	}
+	s.Jobs = workload.Statuses(jobs, explain.Peers{All: f.workloads, Partial: f.unread["workloads"] != ""}, local)
 	slices.SortFunc(s.Jobs, inOrder)
 	kindsBy := map[string][]string{}
 	for _, kind := range slices.Sorted(maps.Keys(f.unread)) {

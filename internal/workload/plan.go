@@ -106,7 +106,7 @@ func (s *Snapshot) clusterQueue(w *spec.Workload, sub *Submission) (*explain.Clu
 		for _, q := range s.ClusterQueues {
 			teams = append(teams, q.Labels[queue.LabelTeam])
 		}
-		return nil, problem("team", "cluster %s has no team %s; it has %s. `slipway cluster create --team %s=SHARE` adds one", s.Cluster, w.Team, list(teams), w.Team)
+		return nil, noTeam(s.Cluster, w.Team, teams)
 	case local == nil:
 		return nil, spec.Invalidf("namespace %s of cluster %s has no queue %s; it has %s. Choose with --queue, --team or --namespace",
 			s.Namespace, s.Cluster, sub.Queue, list(names(s.LocalQueues)))

@@ -19,7 +19,7 @@ import (
 // State is where a workload is in its life.
 type State string
 
-// The states. A Preempted workload is waiting in its queue again.
+// The states. A Preempted workload is waiting in its queue again, and a Suspended one will not start by itself.
 const (
 	Queued    State = "Queued"
 	Starting  State = "Starting"
@@ -27,9 +27,13 @@ const (
 	Succeeded State = "Succeeded"
 	Failed    State = "Failed"
 	Preempted State = "Preempted"
+	Suspended State = "Suspended"
 )
 
-const unreported = "Kueue has not reported on it"
+const (
+	unreported = "Kueue has not reported on it"
+	unqueued   = "in no queue"
+)
 
 // Finished reports whether the state is final.
 func (s State) Finished() bool { return s == Succeeded || s == Failed }
@@ -38,8 +42,10 @@ func (s State) Finished() bool { return s == Succeeded || s == Failed }
 type Status struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
-	State     State  `json:"status"`
-	Reason    string `json:"reason,omitempty"`
+	// Kind is JobSet or Job.
+	Kind   string `json:"kind"`
+	State  State  `json:"status"`
+	Reason string `json:"reason,omitempty"`
 	// Type is empty where the pods do not say which machines they want.
 	Type     string    `json:"type,omitempty"`
 	VMs      int       `json:"vms"`
@@ -114,7 +120,7 @@ func jobSetStatus(js *liveJobSet) Status {
 	m := js.Metadata
 	s := Status{
 		Name: m.Name, Namespace: m.Namespace, Queue: m.Labels[labelQueue], Created: m.CreationTimestamp.Time,
-		Restarts: int(js.Status.Restarts), uid: m.UID, owners: m.OwnerReferences,
+		Kind: cmp.Or(js.Kind, "JobSet"), Restarts: int(js.Status.Restarts), uid: m.UID, owners: m.OwnerReferences,
 	}
 	jobs, ready := 0, 0
 	for _, rj := range js.Spec.ReplicatedJobs {
@@ -141,7 +147,7 @@ func jobSetStatus(js *liveJobSet) Status {
 	case failed != nil:
 		s.State, s.Reason = Failed, failureReason(failed)
 	case js.Spec.Suspend && s.Queue == "":
-		s.State, s.Reason = Queued, "suspended, and in no queue"
+		s.State, s.Reason = Queued, unqueued
 	case js.Spec.Suspend:
 		s.State, s.Reason = Queued, unreported
 	case ready < jobs:
@@ -154,6 +160,9 @@ func jobSetStatus(js *liveJobSet) Status {
 
 // consult refines the status of a job that is held back with what Kueue says of it.
 func (s *Status) consult(wl *explain.Workload) {
+	if s.Reason == unqueued {
+		s.State = Suspended
+	}
 	if wl == nil || s.State != Queued {
 		return
 	}
@@ -163,8 +172,10 @@ func (s *Status) consult(wl *explain.Workload) {
 	switch {
 	case finished != nil && finished.Reason == "FailedToStart":
 		s.State, s.Reason = Failed, finished.Message
+	case wl.GivenUp():
+		s.State, s.Reason = Suspended, "Kueue gave up on it, and it waits to be resumed"
 	case !wl.Active():
-		s.Reason = "deactivated, and will not start until it is resumed"
+		s.State, s.Reason = Suspended, "waits to be resumed"
 	case evicted != nil && evicted.Reason == kueue.WorkloadEvictedByPreemption:
 		s.State, s.Reason = Preempted, "gave way to another job, and is queued again"
 	case explain.Holds(conditions, kueue.WorkloadAdmitted) != nil && evicted == nil:

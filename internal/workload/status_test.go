@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/explain"
 )
 
+// F21, X09: a status comes from which conditions are true, whatever their order or wording.
 func TestStatuses(t *testing.T) {
 	const (
 		suspended = "spec: {suspend: true}"
@@ -30,7 +31,10 @@ func TestStatuses(t *testing.T) {
 		{suspended, conditions(`{type: Evicted, status: "True", reason: Preempted}`, noQuota), "Preempted: "},
 		{suspended, conditions(`{type: Evicted, status: "False", reason: QuotaReserved}`, `{type: Admitted, status: "True"}`), "Starting: admitted"},
 		{suspended, conditions(`{type: Evicted, status: "True", reason: PodsReadyTimeout, message: too slow}`), "Queued: evicted: too slow"},
-		{suspended, "spec: {active: false}", "Queued: deactivated"},
+		{suspended, "spec: {active: false}", "Suspended: waits to be resumed"},
+		{suspended, "spec: {active: false}\n" + conditions(`{type: Evicted, status: "True", reason: DeactivatedDueToAdmissionCheck}`), "Suspended: Kueue gave up"},
+		{suspended + "\nmetadata: {labels: null}", "", "Suspended: in no queue"},
+		{suspended, conditions(`{type: QuotaReserved, status: "False", message: "flavor b doesn't match node affinity"}`), "Queued: waiting for room in the topology, unless"},
 		{suspended, conditions(`{type: Finished, status: "True", reason: FailedToStart, message: a clash}`), "Failed: a clash"},
 		{
 			suspended, `status: {conditions: [{type: QuotaReserved, status: "True"}], admissionChecks: [{name: dws, state: Pending}]}`,
