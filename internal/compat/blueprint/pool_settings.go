@@ -31,11 +31,7 @@ func (im *importer) carryPoolSettings(m *module, p *spec.Pool, shape catalog.Sha
 		p.GPUNetworks = new(false)
 	}
 
-	for _, gpu := range m.input("guest_accelerator").items() {
-		gpu.get("type").agrees(shape.Accelerator)
-		gpu.get("count").agrees(shape.ChipsPerVM)
-		gpu.get("gpu_driver_installation_config").get("gpu_driver_version").agrees("LATEST")
-	}
+	im.carryGPUs(m, p, shape)
 	if upgrade := m.input("auto_upgrade"); !upgrade.agrees(true) {
 		upgrade.leave("slipway's clusters are on a release channel, which upgrades nodes")
 	}
