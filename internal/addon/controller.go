@@ -75,6 +75,9 @@ func (c controller) plan(ctx context.Context, r Request, want spec.Controller) (
 		}
 	}
 	if !spec.On(want.Install) {
+		if want.Install != nil && found.record != nil {
+			out.Notef("%s %s stays installed: with install: false slipway does not manage it, and never uninstalls it", c.Name, out.version)
+		}
 		return out, nil
 	}
 	if d.note != "" {
