@@ -71,6 +71,7 @@ networks:
 
 // TestEveryKindOfCluster takes a cluster through steps. Each must leave what it should, and write nothing
 // when it is run again. The export must then plan no change in the cloud, and deletion must leave nothing.
+// X13, X14: the networks of H100s are attached to their pool, and go with the cluster.
 func TestEveryKindOfCluster(t *testing.T) {
 	const v6e = "--tpu-type=v6e-16 --spot "
 	type step struct{ input, want string }
@@ -186,6 +187,7 @@ func TestEveryKindOfCluster(t *testing.T) {
 	}
 }
 
+// F07: someone else's rule is named and left, and all that it does not hold is deleted.
 func TestDeleteRemovesOnlyWhatIsOurs(t *testing.T) {
 	emulate := emulators(t)
 	leaves := func(e *emulator, output string, want ...string) {

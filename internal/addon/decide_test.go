@@ -16,6 +16,7 @@ func deploymentOf(image string) *appsv1.Deployment {
 	return d
 }
 
+// X07, X22: releases compare as numbers, a newer one is never replaced, and the one asked for is kept.
 func TestDecide(t *testing.T) {
 	plain := func(tag string) installed {
 		d := deploymentOf("registry.k8s.io/kueue/kueue:" + tag)

@@ -54,6 +54,8 @@ func summary(c poolChanges) string {
 	return strings.Join(words, " ")
 }
 
+// F05: pools are counted, whatever their numbers.
+// X04, X05: a new type or topology is added beside the old, a new capacity or size is acted on, and a flag left out shrinks nothing.
 func TestMatchPools(t *testing.T) {
 	flags := func(p spec.Pool) *spec.Cluster {
 		return &spec.Cluster{Name: "c1", Pools: []spec.Pool{p}, Partial: true}
@@ -186,6 +188,7 @@ func TestMatchingConverges(t *testing.T) {
 	})
 }
 
+// X07: GKE versions compare as numbers.
 func TestPickRelease(t *testing.T) {
 	config := &container.ServerConfig{Channels: []*container.ReleaseChannelConfig{
 		{Channel: "REGULAR", DefaultVersion: "1.33.9-gke.1", ValidVersions: []string{"1.33.9-gke.1", "1.33.10-gke.1", "1.3.1-gke.1"}},

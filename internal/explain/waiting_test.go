@@ -65,6 +65,7 @@ func TestJobsThatHaveHadQuota(t *testing.T) {
 	})
 }
 
+// F02: nodes that lack a label of their Topology are counted, and a pool with no nodes is not blamed for it.
 func TestJobsThatKueueHasRefused(t *testing.T) {
 	const (
 		beyond   = "insufficient quota for google.com/tpu in flavor v6e, previously considered podsets requests (0) + current podset request (32) > maximum capacity (16)"

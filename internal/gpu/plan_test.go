@@ -113,6 +113,7 @@ func TestTwoInstallersNeverShareANode(t *testing.T) {
 	}
 }
 
+// F23: the network plugin can be had without the NCCL that comes with it.
 func TestThePluginInstallsWithoutHostNCCL(t *testing.T) {
 	r := request(t, "h100-mega-80gb-8", "")
 	r.Given.HostNCCL = new(false)

@@ -58,6 +58,7 @@ func submit(t *testing.T, c *kube.Client, w spec.Workload) (*Submission, error) 
 	return sub, sub.Submit(t.Context(), c, train(w))
 }
 
+// F18: a field that the cluster lacks is dropped with a warning if it was a default, and refused if it was asked for.
 func TestAnOldJobSetLosesADefaultButNotARequest(t *testing.T) {
 	c := serve(t, map[string]http.HandlerFunc{"POST " + jobSetsPath: func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "ttlSecondsAfterFinished") {
@@ -73,6 +74,7 @@ func TestAnOldJobSetLosesADefaultButNotARequest(t *testing.T) {
 	wantError(t, err, "ttl-seconds-after-finished: this needs JobSet v0.5.0")
 }
 
+// F26: a submission names the controller that has no room.
 func TestAWebhookThatIsDownHasItsCauseNamed(t *testing.T) {
 	_, err := submit(t, serve(t, map[string]http.HandlerFunc{
 		"POST " + jobSetsPath: func(w http.ResponseWriter, _ *http.Request) {

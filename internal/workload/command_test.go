@@ -35,6 +35,7 @@ func expand(text string) string {
 	})
 }
 
+// X01: any text in a command or a variable arrives as it was given.
 func TestCommandAndEnvironmentSurviveTheKubelet(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"$", "$", "(", ")", "$(HOME)", "$$", `"`, "'", `\`, "\n", ": ", "#", "é", "日", "x"})
 	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(pieces, rapid.String()), 1, 12), func(p []string) string { return "x" + strings.Join(p, "") })
@@ -99,6 +100,7 @@ func TestTheContainerEndsAsItsCommandDoes(t *testing.T) {
 	}
 }
 
+// F20, X23: SIGTERM reaches the trainer wherever it is in the command, and never ends as a success.
 func TestSIGTERMReachesTheTrainerAndItMayFinishSaving(t *testing.T) {
 	// Saving takes a while, so a container that ended with its shell would end without the file.
 	const trainer = `TRAINER=trap 'sleep 0.2; touch saved; exit $CODE' TERM; (echo ready; exec sleep 600) & wait`

@@ -30,6 +30,7 @@ func TestThePodsOfEachGPUFamily(t *testing.T) {
 	}
 }
 
+// F13, F23: the user's value takes the place of ours, once, and their libraries go before the host's.
 func TestTheUsersVariablesComeFirstOnGPUs(t *testing.T) {
 	for _, tc := range []struct{ name, given, want string }{
 		{libraryPath, "/opt/nccl/lib", "/opt/nccl/lib:/usr/local/nvidia/lib64"},

@@ -60,6 +60,7 @@ func wantError(t *testing.T, err error, pattern string) {
 	}
 }
 
+// X11, X25: a Pathways job keeps its restarts, time to live, pull secret and priority, and a RAM disk goes with stack traces.
 func TestJobSets(t *testing.T) {
 	options := spec.Workload{
 		Type: "tpu7x-16", Slices: 2, Capacity: spec.Reserved, Reservation: "projects/p/reservations/r",
@@ -105,6 +106,7 @@ func TestEveryTypeAsksForItsWholeSlice(t *testing.T) {
 	}
 }
 
+// F27: the limit follows the names of the Jobs, and the digits of their indexes.
 func TestTheLimitOnANameFollowsItsPods(t *testing.T) {
 	for limit, w := range map[int]spec.Workload{
 		43: {},

@@ -46,6 +46,7 @@ func cpus(flavor string) string {
 
 func groups(g ...string) string { return "resourceGroups: [" + strings.Join(g, ", ") + "]" }
 
+// F01, X05: a job is refused if its queue lacks a resource of any of its pods, or no pool has its topology.
 func TestJobsThatCanNeverRunAreRefused(t *testing.T) {
 	var (
 		one      = groups(chips("v6e", "16"))

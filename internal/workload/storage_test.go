@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/storage"
 )
 
+// X12, X26: every mount has its volume, and its annotations are on the pod.
 func TestStorageIsMountedWhereTheUsersCodeRuns(t *testing.T) {
 	data := storage.Mount{Name: "data", Volume: "data-pv", Claim: "data-pvc", Path: "/data", Annotations: map[string]string{"gke-gcsfuse/volumes": "true"}}
 	for name, c := range map[string]struct {
