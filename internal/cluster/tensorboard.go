@@ -48,7 +48,7 @@ func RecordedTensorBoard(ctx context.Context, k *kube.Client, cluster string) (b
 	return b, nil
 }
 
-// planTensorBoard makes the TensorBoard while the cluster comes up, and then records it there.
+// planTensorBoard makes the TensorBoard and records it in the cluster. Names may repeat, so it waits for the cluster and its lock.
 func (p *planner) planTensorBoard(ctx context.Context) (steps plan.Plan, err error) {
 	c := p.spec
 	if c.TensorBoard == nil || p.Cloud == nil {
@@ -69,7 +69,7 @@ func (p *planner) planTensorBoard(ctx context.Context) (steps plan.Plan, err err
 	const createID plan.ID = "tensorboard"
 	if want.ID = path.Base(cmp.Or(found, "not known yet")); found == "" {
 		steps.Add(plan.Step{
-			ID: createID, Title: "Create TensorBoard " + want.Name,
+			ID: createID, Title: "Create TensorBoard " + want.Name, Needs: []plan.ID{clusterID},
 			Changes: []plan.Change{{Action: plan.Create, Kind: "TensorBoard", Name: want.Name, Detail: "in " + want.Region}},
 			Run: func(ctx context.Context) error {
 				name, err := p.Cloud.EnsureTensorBoard(ctx, ref)
