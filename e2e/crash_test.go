@@ -58,13 +58,14 @@ func TestEveryKillPoint(t *testing.T) {
 // crashing ARGS... is `exec slipway ARGS...`, killed after a seeded sample of its writes and run again each time.
 // Each run has a home and a cache of its own. The output is that of all runs.
 func crashingCommand(ts *testscript.TestScript, negated bool, args []string) {
-	crash(ts, negated, args, false, func(_ int, write string) bool {
+	crash(ts, negated, args, false, func(n int, write string) bool {
 		// Most writes are a controller's objects, and one of those is much like another.
 		odds := byte(4)
 		if strings.HasPrefix(write, "PATCH /api") {
 			odds = 32
 		}
-		return sha256.Sum256(fmt.Append(nil, *killSeed, write))[0]%odds == 0
+		// No command goes without a kill. Its first write may be only the lock.
+		return n == 2 || sha256.Sum256(fmt.Append(nil, *killSeed, write))[0]%odds == 0
 	})
 }
 

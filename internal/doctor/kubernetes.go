@@ -33,6 +33,7 @@ func Kubernetes(ctx context.Context, c *kube.Client) []Check {
 		rights{"administer", "install controllers and change queues", "", Warning, AdminRole, []string{
 			"patch customresourcedefinitions.apiextensions.k8s.io", "escalate clusterroles.rbac.authorization.k8s.io",
 			"patch mutatingwebhookconfigurations.admissionregistration.k8s.io", "patch clusterqueues." + kube.KueueGroup,
+			"update leases.coordination.k8s.io",
 		}}.check(c),
 		controller(c, "Kueue", addon.KueueHealth),
 		controller(c, "JobSet", addon.JobSetHealth),
