@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,6 +50,11 @@ func PlanDNS(ctx context.Context, r DNSRequest) (plan.Plan, error) {
 	if r.CoreDNS == nil && !r.Default {
 		return plan.Plan{}, nil
 	}
+	// The usual plan compares these, so they are read in the same round trip.
+	ours := sync.OnceValues(func() ([]*unstructured.Unstructured, error) {
+		return r.Cluster.Client().LiveAll(ctx, kube.Objects(coreDNSObjects(0)))
+	})
+	go func() { _, _ = ours() }()
 	live, err := r.Cluster.Client().LiveAll(ctx, []*unstructured.Unstructured{
 		systemDeployment(coreDNSName), systemDeployment(kubeDNSName), systemDeployment(kubeDNSAutoscaler),
 		kube.Named("v1", "ConfigMap", metav1.NamespaceSystem, kubeDNSName), optOut(),
@@ -72,7 +78,10 @@ func PlanDNS(ctx context.Context, r DNSRequest) (plan.Plan, error) {
 		}
 		return plan.Plan{}, nil
 	}
-	return d.planCoreDNS(ctx)
+	if live, err = ours(); err != nil {
+		return plan.Plan{}, err
+	}
+	return d.planCoreDNS(ctx, live)
 }
 
 func refuseDNS(why string) (plan.Plan, error) {
@@ -95,9 +104,9 @@ func replicas(deployment *unstructured.Unstructured) int64 {
 	return n
 }
 
-func (d dns) planCoreDNS(ctx context.Context) (p plan.Plan, err error) {
+func (d dns) planCoreDNS(ctx context.Context, live []*unstructured.Unstructured) (p plan.Plan, err error) {
 	wants := coreDNSObjects(max(coreDNSReplicas(d.Nodes), int32(replicas(d.coreDNS))))
-	deltas, err := d.Cluster.Client().Diff(ctx, wants)
+	deltas, err := d.Cluster.Client().DiffLive(ctx, wants, live)
 	if err != nil || len(deltas) == 0 && d.optOut == nil && replicas(d.kubeDNS)+replicas(d.autoscaler) == 0 {
 		return p, err
 	}

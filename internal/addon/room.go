@@ -35,7 +35,7 @@ func requested(pod *corev1.Pod) room {
 // describeRoom compares what a pod asks for with the emptiest node that would have it.
 func describeRoom(ctx context.Context, client *kube.Client, pod *corev1.Pod) (string, error) {
 	free := map[string]room{}
-	err := kube.Each(ctx, client, kube.Core("nodes", ""), func(node *corev1.Node) {
+	err := client.EachNode(ctx, func(node *corev1.Node) {
 		if !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return repels(t, pod) }) {
 			free[node.Name] = roomOf(node.Status.Allocatable)
 		}
@@ -46,9 +46,7 @@ func describeRoom(ctx context.Context, client *kube.Client, pod *corev1.Pod) (st
 	if len(free) == 0 {
 		return fmt.Sprintf("It needs %s, and every node is cordoned or tainted; add a node to the system pool", requested(pod)), nil
 	}
-	running := kube.Core("pods", metav1.NamespaceAll)
-	running.Fields = "status.phase!=Succeeded,status.phase!=Failed"
-	err = kube.Each(ctx, client, running, func(other *corev1.Pod) {
+	err = client.EachPod(ctx, metav1.NamespaceAll, "status.phase!=Succeeded,status.phase!=Failed", func(other *corev1.Pod) {
 		if left, ok := free[other.Spec.NodeName]; ok {
 			used := requested(other)
 			free[other.Spec.NodeName] = room{left.cpu - used.cpu, left.memory - used.memory}

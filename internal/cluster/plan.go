@@ -74,6 +74,8 @@ type planner struct {
 	kube kube.Handle
 	// controlPlane is zero for a cluster that is known only by a context.
 	controlPlane controlPlane
+	// queues is nil where they are not managed.
+	queues queuesync.Reading
 
 	sources
 	// planned is the pools as they should end up, and poolSteps are the steps that get them there.
@@ -124,7 +126,7 @@ func Plan(ctx context.Context, env Env, c *spec.Cluster) (*Planned, error) {
 // planContext manages what is inside a cluster, and takes quota from the nodes that are there.
 func (p *planner) planContext(ctx context.Context) error {
 	p.Target, p.fleet = "context "+p.Kube.Name, newFleet(nil)
-	p.kube.Bind(p.Kube)
+	p.bind(ctx, p.Kube)
 	var nodes []corev1.Node
 	if err := p.Kube.EachNode(ctx, func(n *corev1.Node) { nodes = append(nodes, *n) }); err != nil {
 		return err
@@ -142,7 +144,7 @@ func (p *planner) planContext(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	queues, err := p.observeQueues(ctx, controllers.KueueVersion)
+	queues, err := p.observeQueues(controllers.KueueVersion)
 	if err != nil {
 		return err
 	}
@@ -158,18 +160,18 @@ func (p *planner) planGKE(ctx context.Context) error {
 	p.controlPlane, p.Ref, p.Target = cp, cp.ref, targetOf(cp.ref)
 	p.defaultsToCoreDNS = defaultsToCoreDNS(c, cp.live)
 	p.madeByXPK = cp.live != nil && cp.live.ResourceLabels["gke_product_type"] == "xpk" && cp.live.ResourceLabels[labelCluster] == ""
+	var client *kube.Client
+	if cp.reachable() {
+		if client, err = p.Cloud.Kubernetes(cp.live); err != nil {
+			return err
+		}
+	}
+	p.bind(ctx, client)
 	var live []nodePool
 	if cp.live != nil {
 		if live, err = readPools(ctx, p.Cloud, cp.live); err != nil {
 			return err
 		}
-	}
-	if cp.reachable() {
-		client, err := p.Cloud.Kubernetes(cp.live)
-		if err != nil {
-			return err
-		}
-		p.kube.Bind(client)
 	}
 	if err := p.adopt(ctx, live); err != nil {
 		return err
@@ -191,7 +193,7 @@ func (p *planner) planGKE(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	queues, err := p.observeQueues(ctx, controllers.KueueVersion)
+	queues, err := p.observeQueues(controllers.KueueVersion)
 	if err := cmp.Or(err, checkSlicing(c, controllers.KueueVersion)); err != nil {
 		return err
 	}
@@ -264,21 +266,28 @@ func (p *planner) planControllers(ctx context.Context, nodes int) (addon.Result,
 	return addon.Plan(ctx, addon.Request{Cluster: &p.kube, Loader: p.Loader, Kueue: kueue, JobSet: jobset, Nodes: nodes, Guest: p.spec.Adapt || p.madeByXPK})
 }
 
+// bind takes the cluster's client, or nil, and starts to read the queues if they are managed.
+func (p *planner) bind(ctx context.Context, client *kube.Client) {
+	p.kube.Bind(client)
+	if c := p.spec; len(queueKeys(c)) > 0 || c.Pools != nil || c.Teams != nil || c.Pathways != nil || spec.On(c.Kueue.Install) {
+		p.queues = queuesync.StartReading(ctx, client)
+	}
+}
+
 // observeQueues returns nil where queues are not managed.
-func (p *planner) observeQueues(ctx context.Context, kueueVersion string) (*queuesync.State, error) {
+func (p *planner) observeQueues(kueueVersion string) (*queuesync.State, error) {
 	c := p.spec
-	keys := queueKeys(c)
 	if kueueVersion == "" {
 		var ps spec.Problems
-		for _, key := range keys {
+		for _, key := range queueKeys(c) {
 			ps.Addf(key, "this needs Kueue, which the cluster does not have; set kueue.install to true")
 		}
 		return nil, ps.Err()
 	}
-	if len(keys) == 0 && c.Pools == nil && c.Teams == nil && c.Pathways == nil && !spec.On(c.Kueue.Install) {
+	if p.queues == nil {
 		return nil, nil
 	}
-	return queuesync.Observe(ctx, queuesync.Request{Cluster: &p.kube, Spec: c, Config: p.queueConfig, Manifests: p.deployed.Objects(), KueueVersion: kueueVersion, FromNodes: p.Kube != nil})
+	return p.queues.For(queuesync.Request{Cluster: &p.kube, Spec: c, Config: p.queueConfig, Manifests: p.deployed.Objects(), KueueVersion: kueueVersion, FromNodes: p.Kube != nil})
 }
 
 // planInside plans what goes in the cluster. Quota and records wait for the pools to end either way, and then describe those that exist.

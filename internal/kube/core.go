@@ -3,14 +3,10 @@ package kube
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 )
 
 // Core is the query for a resource of the core API group.
@@ -26,9 +22,19 @@ func LastSeen(e *corev1.Event) time.Time {
 	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time)
 }
 
-// EachNode visits every node.
+// The numbers of the protobuf fields that are most of a node or a pod, and of those that lead to them.
+const (
+	fieldMetadata, fieldSpec, fieldStatus = 1, 2, 3
+
+	fieldManagedFields                      = 17
+	fieldImages                             = 8
+	fieldContainers, fieldContainerStatuses = 2, 8
+	fieldCommand, fieldArgs, fieldEnv       = 3, 4, 7
+)
+
+// EachNode visits every node. It leaves out the managed fields and the images.
 func (c *Client) EachNode(ctx context.Context, visit func(*corev1.Node)) error {
-	return eachBuiltIn(ctx, c, "nodes", "", c.Core.CoreV1().Nodes().List, visit)
+	return eachBuiltIn(ctx, c, Core("nodes", ""), omitted{fieldMetadata: {fieldManagedFields: nil}, fieldStatus: {fieldImages: nil}}, visit)
 }
 
 // NodeReady reports whether a node's kubelet is healthy.
@@ -39,22 +45,13 @@ func NodeReady(n *corev1.Node) bool {
 }
 
 // EachPod visits the pods that match a field selector, in one namespace or, if that is empty, in all.
+// It leaves out the managed fields, and the containers' commands, environments and statuses.
 func (c *Client) EachPod(ctx context.Context, namespace, fields string, visit func(*corev1.Pod)) error {
-	return eachBuiltIn(ctx, c, "pods", fields, c.Core.CoreV1().Pods(namespace).List, visit)
-}
-
-// eachBuiltIn reads protobuf, which is several times faster than JSON, in pages that bound the memory.
-func eachBuiltIn[T, L runtime.Object](ctx context.Context, c *Client, resource, fields string,
-	list func(context.Context, metav1.ListOptions) (L, error), visit func(T),
-) error {
-	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return list(ctx, o) })
-	pages.PageSize, pages.PageBufferSize = 1000, 1
-	err := pages.EachListItem(ctx, metav1.ListOptions{FieldSelector: fields}, func(obj runtime.Object) error {
-		visit(obj.(T))
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("list %s in cluster %s: %w", resource, c.Name, err)
-	}
-	return nil
+	q := Core("pods", namespace)
+	q.Fields = fields
+	return eachBuiltIn(ctx, c, q, omitted{
+		fieldMetadata: {fieldManagedFields: nil},
+		fieldSpec:     {fieldContainers: {fieldCommand: nil, fieldArgs: nil, fieldEnv: nil}},
+		fieldStatus:   {fieldContainerStatuses: nil},
+	}, visit)
 }

@@ -28,15 +28,20 @@ type listHead struct {
 
 // stream sends a request for a list or a table, and has item decode each entry as it arrives.
 func (c *Client) stream(ctx context.Context, q Query, req *rest.Request, item func(*listHead, *jsontext.Decoder) error) (head listHead, err error) {
+	err = c.readList(ctx, q, req, func(body io.Reader) error { return head.decode(body, item) })
+	return head, err
+}
+
+func (c *Client) readList(ctx context.Context, q Query, req *rest.Request, decode func(io.Reader) error) error {
 	body, err := req.Stream(ctx)
 	if err == nil {
 		defer body.Close()
-		err = head.decode(body, item)
+		err = decode(body)
 	}
 	if err != nil {
-		return head, fmt.Errorf("list %s in cluster %s: %w", q.Resource.Resource, c.Name, err)
+		return fmt.Errorf("list %s in cluster %s: %w", q.Resource.Resource, c.Name, err)
 	}
-	return head, nil
+	return nil
 }
 
 // newDecoder is that of encoding/json/v2, which passes over what a slim type leaves out several times

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -46,8 +47,28 @@ type releases struct{ from, to queue.Release }
 
 // Observe reads the queues, and changes nothing.
 func Observe(ctx context.Context, r Request) (*State, error) {
-	s := &State{request: r}
-	c := r.Cluster.Client()
+	return StartReading(ctx, r.Cluster.Client()).For(r)
+}
+
+// Reading is a read of a cluster's queues that is under way.
+type Reading func() (*State, error)
+
+// StartReading is Observe for a caller that has other things to read before it can state its request. The client may be nil.
+func StartReading(ctx context.Context, c *kube.Client) Reading {
+	reading := sync.OnceValues(func() (*State, error) { return read(ctx, c) })
+	go func() { _, _ = reading() }()
+	return reading
+}
+
+// For waits for the read to end.
+func (reading Reading) For(r Request) (*State, error) {
+	s, err := reading()
+	s.request = r
+	return s, err
+}
+
+func read(ctx context.Context, c *kube.Client) (*State, error) {
+	s := &State{}
 	if c == nil {
 		return s, nil
 	}

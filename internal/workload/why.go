@@ -222,7 +222,7 @@ func (q *inquiry) readNodes(ctx context.Context, name string) {
 	q.read(func() error {
 		nodes := []corev1.Node{}
 		keep := func(n *corev1.Node) {
-			n.ManagedFields, n.Annotations, n.Status.Images = nil, nil, nil
+			n.Annotations = nil
 			nodes = append(nodes, *n)
 		}
 		var err error
