@@ -19,6 +19,7 @@ import (
 // commands are what scripts can say beyond testscript's own commands.
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
+		"manual":       manualCommand,
 		"sandbox":      sandboxCommand,
 		"exits":        exitsCommand,
 		"eventually":   eventuallyCommand,

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +38,12 @@ func environment(t testing.TB, dir string) []string {
 		t.Fatal(err)
 	}
 	home := filepath.Join(dir, "home")
+	if runtime.GOOS == "darwin" { // There the cache folder follows HOME alone.
+		library := filepath.Join(home, "Library")
+		if err := errors.Join(os.MkdirAll(library, 0o700), os.Symlink(cache, filepath.Join(library, "Caches"))); err != nil {
+			t.Fatal(err)
+		}
+	}
 	vars := []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + home,

@@ -44,7 +44,7 @@ exists, do only what is missing: another type adds pools beside the old ones, an
 a flag that is left out changes nothing. Whatever would destroy something is
 listed, and asked about, first.`,
 		Example: `  slipway cluster create --cluster c1 --zone us-east5-b \
-      --tpu-type v6e-16 --num-slices 2 --spot`,
+    --tpu-type v6e-16 --num-slices 2 --spot`,
 		Args: positional(0, 0),
 	}
 	if pathways {
@@ -116,7 +116,7 @@ func (f *createFlags) defineMachines(cmd *cobra.Command) {
 func (f *createFlags) defineQueues(cmd *cobra.Command) {
 	c := &f.cluster
 	group(cmd, "Queues", func(fs *pflag.FlagSet) {
-		fs.Func("team", "give a team a namespace and a queue, as `NAME=SHARE`; repeatable", func(text string) error {
+		fs.Func("team", "give a team a namespace and a queue, as `NAME=SHARE` (repeatable)", func(text string) error {
 			name, share, _ := strings.Cut(text, "=")
 			n, err := strconv.Atoi(strings.TrimSuffix(share, "%"))
 			if err != nil {
@@ -126,7 +126,7 @@ func (f *createFlags) defineQueues(cmd *cobra.Command) {
 			return nil
 		})
 		fs.StringVar(&c.Kueue.ConfigPath, "kueue-config", "", "YAML or .tftpl `file` of your own queues, merged with slipway's")
-		fs.Func("kueue-config-var", "template variable of that file, as `NAME=VALUE`; repeatable", func(text string) error {
+		fs.Func("kueue-config-var", "template variable of that file, as `NAME=VALUE` (repeatable)", func(text string) error {
 			name, value, ok := strings.Cut(text, "=")
 			if !ok || name == "" {
 				return errors.New("write NAME=VALUE")

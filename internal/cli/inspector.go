@@ -27,7 +27,7 @@ or output. The exit code is 1 if any part could not be read.`,
 	}
 	var name workloadName
 	cmd.Flags().StringVar(&name.flag, "workload", "", "`name` of a job to look at closely")
-	path := cmd.Flags().String("file", "", "the `file` to write (default: a new one in the temporary folder)")
+	path := cmd.Flags().StringP("file", "f", "", "`file` to write (default: a new one in the temporary folder)")
 	echo := cmd.Flags().Bool("print-to-terminal", false, "print the bundle too")
 	target, out := a.workloadTargetFlags(cmd), a.outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -40,7 +40,7 @@ func (a *app) storageListCommand() *cobra.Command {
 			return err
 		}
 		return out.print(all, func() error {
-			table := ui.NewTable("NAME", "TYPE", "AUTO MOUNT", "MOUNT POINT", "READONLY", "MANIFEST", "NAMESPACES", "SOURCE")
+			table := ui.NewTable("NAME", "TYPE", "AUTO_MOUNT", "MOUNT_POINT", "READONLY", "MANIFEST", "NAMESPACES", "SOURCE").Minor("MANIFEST")
 			for _, s := range all {
 				table.Row(s.Name, s.Type, s.AutoMount, s.MountPoint, s.ReadOnly, s.Manifest, strings.Join(s.Namespaces, ","), s.Source)
 			}

@@ -187,7 +187,7 @@ func (s *Server) conflict(c *call) error {
 
 // permissionFor names the IAM permission that guards a call.
 func permissionFor(c *call) string {
-	id := strings.NewReplacer("projects.locations.", "", ".insert", ".create", ".wait", ".get", ".patch", ".update", "cloudresourcemanager", "resourcemanager").
+	id := strings.NewReplacer("projects.locations.", "", ".insert", ".create", ".wait", ".get", ".batchGet", ".get", ".patch", ".update", "cloudresourcemanager", "resourcemanager").
 		Replace(c.method.ID)
 	switch pool := strings.Contains(id, ".nodePools."); {
 	case id == "container.getServerConfig":

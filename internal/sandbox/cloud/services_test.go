@@ -146,4 +146,6 @@ func TestServicesAreReadInBatchesOfOneProject(t *testing.T) {
 	equal(t, "states", strings.Join(strings.Fields(string(states)), ""), `{"services":[{"state":"DISABLED"},{"state":"ENABLED"}]}`)
 	wantRefusal(t, errorOf(w.send("GET", batch+strings.Repeat(name+"file.googleapis.com", 31), "")), http.StatusBadRequest, "maximum of 30")
 	wantRefusal(t, errorOf(w.send("GET", batch+"&names=projects/other/services/file.googleapis.com", "")), http.StatusBadRequest, "does not match")
+	equal(t, "Inject", w.Inject(cloud.Fault{Kind: cloud.Permission, Match: "serviceusage.services.get"}), nil)
+	wantRefusal(t, errorOf(w.send("GET", batch+name+"file.googleapis.com", "")), http.StatusForbidden, "serviceusage.services.get")
 }
