@@ -68,7 +68,7 @@ func (c *Client) mutateCompute(ctx context.Context, ref Ref, do computeCall) err
 	if err != nil {
 		return err
 	}
-	plan.WaitOn(ctx, op.Name)
+	plan.WaitOn(ctx, op.Name, "Compute Engine is working on it")
 	wait := c.compute.RegionOperations.Wait(ref.Project, ref.region(), op.Name).Context(ctx).Do
 	if op.Region == "" {
 		wait = c.compute.GlobalOperations.Wait(ref.Project, op.Name).Context(ctx).Do

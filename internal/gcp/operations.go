@@ -106,9 +106,10 @@ func (c *Client) wait(ctx context.Context, ref Ref, op *container.Operation) err
 	c.ops.waiters.Add(1)
 	defer c.ops.waiters.Add(-1)
 	name := op.Name
-	plan.WaitOn(ctx, name)
+	plan.WaitOn(ctx, name, progressOf(op))
 	err := plan.Poll(ctx, pollInterval, func() (done bool, err error) {
 		if op.Status != "DONE" {
+			plan.Waitf(ctx, "%s", progressOf(op))
 			op, err = c.operation(ctx, ref, name)
 		}
 		return err == nil && op.Status == "DONE", err

@@ -65,7 +65,7 @@ type longOperation struct {
 
 func (s service) wait(ctx context.Context, op *longOperation) error {
 	name := op.Name
-	plan.WaitOn(ctx, name[strings.LastIndex(name, "/")+1:])
+	plan.WaitOn(ctx, name[strings.LastIndex(name, "/")+1:], "Google Cloud is working on it")
 	err := plan.Poll(ctx, time.Second, func() (done bool, err error) {
 		if !op.Done {
 			op, err = send[longOperation](ctx, s, http.MethodGet, name, nil)

@@ -40,7 +40,7 @@ func (c *Client) CreateRepository(ctx context.Context, r Repository) (string, er
 	want := &registry.Repository{Format: "DOCKER", Description: "Images of jobs submitted with slipway"}
 	op, err := call(ctx, c.registry.Repositories.Create(r.parent(), want).RepositoryId(r.Name).Context(ctx).Do)
 	if err == nil {
-		plan.WaitOn(ctx, op.Name)
+		plan.WaitOn(ctx, op.Name, "Artifact Registry is working on it")
 		err = plan.Poll(ctx, pollInterval, func() (done bool, err error) {
 			if !op.Done {
 				op, err = call(ctx, c.registry.Operations.Get(op.Name).Context(ctx).Do)

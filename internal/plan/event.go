@@ -43,11 +43,12 @@ func Waitf(ctx context.Context, format string, args ...any) { report(ctx, Waitin
 type operationKey struct{}
 
 // WaitOn is Waitf for an operation that someone else carries out, and that goes on if this process stops.
-func WaitOn(ctx context.Context, operation string) {
+// Its name is of use only then, so progress is what is shown meanwhile.
+func WaitOn(ctx context.Context, operation, progress string) {
 	if last, ok := ctx.Value(operationKey{}).(*atomic.Value); ok {
 		last.Store(operation)
 	}
-	Waitf(ctx, "waiting for %s", operation)
+	Waitf(ctx, "%s", progress)
 }
 
 // Warnf tells the user of something that does not stop the work.
