@@ -22,7 +22,7 @@ builds:
 archives:
   # With no version in its name, an archive has a lasting address under releases/latest/download.
   - name_template: "slipway_{{ .Os }}_{{ .Arch }}"
-    files: [LICENSE, README.md, CHANGELOG.md, completions/*, docs/*, examples/**/*]
+    files: [LICENSE, README.md, CHANGELOG.md, completions/*, docs, examples]
 
 checksum:
   name_template: checksums.txt

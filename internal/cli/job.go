@@ -60,7 +60,7 @@ func (a *app) jobListCommand() *cobra.Command {
 			return err
 		}
 		return out.print(all, func() error {
-			table := ui.NewTable("NAME", "STATUS", "DONE", "USER", "QUEUE", "AGE", "REASON")
+			table := ui.NewTable("NAME", "STATUS", "DONE", "USER", "QUEUE", "AGE", "REASON").Minor("QUEUE")
 			for _, s := range all {
 				table.Row(s.Name, s.State, fmt.Sprintf("%d/%d", s.Succeeded, s.Total), s.User, s.Queue, ui.Age(s.Created), s.Reason)
 			}
@@ -70,7 +70,7 @@ func (a *app) jobListCommand() *cobra.Command {
 }
 
 func (a *app) jobInfoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "info NAME", Short: "Show a job's settings, variables and pods", Example: "  slipway job info sweep-48213907 --cluster c1", Args: positional(1, 1)}
+	cmd := &cobra.Command{Use: "info NAME", Aliases: []string{"describe"}, Short: "Show a job's settings, variables and pods", Example: "  slipway job info sweep-48213907 --cluster c1", Args: positional(1, 1)}
 	return a.onJobs(cmd, func(ctx context.Context, c *kube.Client, jobs []*batchv1.Job, out *output) error {
 		info, err := batch.Describe(ctx, c, jobs[0])
 		if err != nil {
@@ -91,7 +91,7 @@ func (a *app) showJob(info *batch.Info) error {
 		{"Queue", info.Queue}, {"Priority", info.Priority}, {"Image", info.Image}, {"Requests", requests.String()},
 		{"Mounts", strings.Join(info.Mounts, ", ")}, {"Labels", labels.Set(info.Labels).String()},
 	} {
-		a.console.Printf("%-9s %s", field[0]+":", cmp.Or(field[1], "-"))
+		a.console.Hang(cmp.Or(field[1], "-"), "%-10s", field[0]+":")
 	}
 	if len(info.Variables) > 0 {
 		a.console.Printf("")
@@ -123,7 +123,7 @@ func (a *app) jobLogsCommand() *cobra.Command {
 }
 
 func (a *app) jobCancelCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cancel NAME...", Short: "Stop and delete jobs, with their logs", Example: "  slipway job cancel sweep-48213907 --cluster c1", Args: positional(1, math.MaxInt)}
+	cmd := &cobra.Command{Use: "cancel NAME...", Aliases: []string{"delete"}, Short: "Stop and delete jobs, with their logs", Example: "  slipway job cancel sweep-48213907 --cluster c1", Args: positional(1, math.MaxInt)}
 	return a.onJobs(cmd, a.cancelJobs)
 }
 

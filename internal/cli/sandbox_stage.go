@@ -16,24 +16,26 @@ func (a *app) sandboxReserveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reserve NAME",
 		Short: "Make a reservation in the sandbox",
-		Example: `  slipway sandbox reserve my-v6e --zone us-east5-b --machine-type ct6e-standard-4t --vms 8
-  slipway sandbox reserve cubes --zone us-central1-a --machine-type tpu7x-standard-4t --vms 64 \
+		Example: `  slipway sandbox reserve my-v6e --zone us-east5-b --vms 8 \
+    --machine-type ct6e-standard-4t
+  slipway sandbox reserve cubes --zone us-central1-a --vms 64 \
+    --machine-type tpu7x-standard-4t \
     --blocks 2 --sub-blocks 2 --degraded block-0-sub-1`,
 		Args: positional(1, 1),
 	}
 	var r cloud.Reservation
 	flags := cmd.Flags()
-	flags.StringVar(&r.Project, "project", sandbox.Project, "the `project` that owns it")
+	flags.StringVar(&r.Project, "project", sandbox.Project, "`project` that owns it")
 	flags.StringVar(&r.Zone, "zone", "", "its `zone`")
 	flags.StringVar(&r.MachineType, "machine-type", "", "the machine `type` of its VMs")
-	flags.IntVar(&r.VMs, "vms", 0, "how many VMs it holds")
+	flags.IntVar(&r.VMs, "vms", 0, "`number` of VMs that it holds")
 	flags.BoolVar(&r.Dense, "dense", false, "place the VMs close together, so that nodes have topology labels")
-	flags.StringVar(&r.PlacementPolicy, "placement-policy", "", "the `policy` that pools in the reservation must name")
-	flags.IntVar(&r.Blocks, "blocks", 0, "divide the VMs among this many blocks, block-0 onwards; implies --dense")
-	flags.IntVar(&r.SubBlocks, "sub-blocks", 0, "divide each block among this many sub-blocks, block-0-sub-0 onwards (default 1)")
-	flags.StringSliceVar(&r.Degraded, "degraded", nil, "the `names` of the sub-blocks that are not healthy")
+	flags.StringVar(&r.PlacementPolicy, "placement-policy", "", "`policy` that pools in the reservation must name")
+	flags.IntVar(&r.Blocks, "blocks", 0, "divide the VMs among this `number` of blocks, block-0 onwards; implies --dense")
+	flags.IntVar(&r.SubBlocks, "sub-blocks", 0, "divide each block among this `number` of sub-blocks, block-0-sub-0 onwards (default 1)")
+	flags.StringSliceVar(&r.Degraded, "degraded", nil, "`names` of the sub-blocks that are not healthy")
 	flags.BoolVar(&r.Aggregate, "aggregate", false, "count TPU chips in place of VMs")
-	flags.StringVar(&r.MaintenanceInterval, "maintenance-interval", "", "the `interval` that pools in it must ask for: AS_NEEDED or PERIODIC")
+	flags.StringVar(&r.MaintenanceInterval, "maintenance-interval", "", "`interval` that pools in it must ask for: AS_NEEDED or PERIODIC")
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {
 		for _, name := range []string{"zone", "machine-type", "vms"} {
 			if !flags.Changed(name) {
@@ -92,8 +94,8 @@ With --cluster, 429, 5xx, drop and expired-token strike that cluster's Kubernete
 	}
 	var f sandbox.Fault
 	cmd.Flags().StringVar(&f.Match, "match", "", "`text` in a request's \"METHOD path\", a pool's \"NAME capacity=TYPE\" or a permission; for preempt, the pool or node")
-	cmd.Flags().IntVar(&f.Count, "count", 0, "how many times it strikes (default 1); -1 lasts until cleared")
-	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "the `cluster` whose nodes or Kubernetes API it strikes")
+	cmd.Flags().IntVar(&f.Count, "count", 0, "`number` of times that it strikes (default 1); -1 lasts until cleared")
+	cmd.Flags().StringVar(&f.Cluster, "cluster", "", "`cluster` whose nodes or Kubernetes API it strikes")
 	cmd.Flags().Float64Var(&f.Rate, "rate", 0, "for random, the `share` of requests that it strikes, such as 0.2")
 	cmd.Flags().Int64Var(&f.Seed, "seed", 0, "for random, the `number` that decides which")
 	cmd.RunE = a.inSandbox(func(ctx context.Context, s *sandbox.Sandbox, args []string) error {

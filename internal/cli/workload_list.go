@@ -85,7 +85,8 @@ func workloadTable(all []workload.Status, namespaces bool) *ui.Table {
 	if namespaces {
 		from = 0
 	}
-	table := ui.NewTable([]string{"NAMESPACE", "NAME", "STATUS", "TYPE", "VMS", "PRIORITY", "RESTARTS", "AGE", "PLACE", "REASON"}[from:]...)
+	table := ui.NewTable([]string{"NAMESPACE", "NAME", "STATUS", "TYPE", "VMS", "PRIORITY", "RESTARTS", "AGE", "PLACE", "REASON"}[from:]...).
+		Minor("RESTARTS", "VMS", "PRIORITY")
 	for _, s := range all {
 		table.Row([]any{s.Namespace, s.Name, s.State, s.Type, s.VMs, s.Priority, s.Restarts, ui.Age(s.Created), s.Place, ansi.Truncate(s.Reason, reasonWidth, "...")}[from:]...)
 	}

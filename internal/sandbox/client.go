@@ -19,8 +19,8 @@ import (
 type Status struct {
 	PID       int     `json:"pid"`
 	Dir       string  `json:"dir"`
-	CloudURL  string  `json:"cloudURL"`
-	MirrorURL string  `json:"mirrorURL"`
+	CloudURL  string  `json:"cloud_url"`
+	MirrorURL string  `json:"mirror_url"`
 	Options   Options `json:"options"`
 	// Resources is everything that exists in the emulator.
 	Resources []cloud.Resource `json:"resources"`

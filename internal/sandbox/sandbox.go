@@ -32,11 +32,11 @@ var ErrDown = errors.New("no sandbox is up; start one with `slipway sandbox up`"
 // Options say how a sandbox behaves.
 type Options struct {
 	// RunCommands runs workloads' commands as local processes.
-	RunCommands bool `json:"runCommands"`
+	RunCommands bool `json:"run_commands"`
 	// OpSeconds is the least time that a cloud operation takes.
-	OpSeconds float64 `json:"opSeconds"`
+	OpSeconds float64 `json:"op_seconds"`
 	// LatencySeconds is how long a client's round trip to the cloud or to Kubernetes takes.
-	LatencySeconds float64 `json:"latencySeconds"`
+	LatencySeconds float64 `json:"latency_seconds"`
 	// Attached discards the sandbox when the process that started it ends, however it ends.
 	Attached bool `json:"attached,omitempty"`
 }
