@@ -53,14 +53,14 @@ const maxText = 127 << 10
 
 // Parse checks a request, and reports all its mistakes together.
 func Parse(r Request) (*Spec, error) {
+	if len(r.Script) > maxText {
+		return nil, spec.Problems{{Where: r.File, Message: fmt.Sprintf("the script is longer than the limit of %d KiB; put the bulk of it in the image", maxText>>10)}}
+	}
 	d := directives{lenient: r.Lenient}
 	d.read(r.File, r.Script)
 	p := &parser{Spec: &Spec{Request: r, Warnings: d.warnings, given: map[string]Setting{}}, problems: d.problems}
-	switch {
-	case r.File != "" && strings.TrimSpace(r.Script) == "":
+	if r.File != "" && strings.TrimSpace(r.Script) == "" {
 		p.problems = append(p.problems, spec.Problem{Where: r.File, Message: "the script is empty"})
-	case len(r.Script) > maxText:
-		p.problems = append(p.problems, spec.Problem{Where: r.File, Message: fmt.Sprintf("the script is longer than the limit of %d KiB; put the bulk of it in the image", maxText>>10)})
 	}
 	for _, s := range slices.Concat(d.settings, r.Flags) {
 		p.set(s)

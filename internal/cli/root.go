@@ -31,7 +31,8 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
-	console := &ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Plain: os.Getenv("NO_COLOR") != ""}
+	console := ui.NewConsole(os.Stdin, os.Stdout, os.Stderr)
+	console.Plain = os.Getenv("NO_COLOR") != ""
 	err := run(ctx, console, os.Getenv, args)
 	if err != nil && !errors.Is(err, errSilent) {
 		console.Error(err)

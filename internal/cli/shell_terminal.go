@@ -21,7 +21,8 @@ import (
 func (a *app) enter(ctx context.Context, c *kube.Client, pod *corev1.Pod, command []string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	streams := remotecommand.StreamOptions{Stdin: a.console.In, Stdout: a.console.Out, Stderr: a.console.Err}
+	// The user has asked to hand the terminal to the pod, as with ssh.
+	streams := remotecommand.StreamOptions{Stdin: a.console.In, Stdout: ui.Unguarded(a.console.Out), Stderr: ui.Unguarded(a.console.Err)}
 	if in, ok := a.console.In.(*os.File); ok && ui.IsTerminal(in) && ui.IsTerminal(a.console.Out) {
 		fd := int(in.Fd())
 		before, err := term.MakeRaw(fd)

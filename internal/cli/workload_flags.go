@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/queue"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/workload"
 )
 
 // workloadFlags is the flags that describe a job, on both create commands.
@@ -133,7 +133,7 @@ func (f *workloadFlags) spec(args []string) (*spec.Workload, error) {
 			w.Env = append(w.Env, v)
 		}
 	}
-	if w.Patch, err = readPatch(f.patchFile); err != nil {
+	if w.Patch, err = workload.ReadPatch(f.patchFile); err != nil {
 		ps.Addf("patch", "%v", err)
 	}
 	// A type that is left out is looked for in the cluster.
@@ -203,22 +203,4 @@ func readEnvFile(path string) ([]spec.EnvVar, error) {
 		return nil, err
 	}
 	return spec.ParseEnvFile(path, string(text), os.LookupEnv)
-}
-
-func readPatch(path string) ([]byte, error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := manifest.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := yaml.YAMLToJSONStrict(text)
-	if err != nil {
-		return nil, manifest.Origin{File: path}.Errorf("%w", err)
-	}
-	if patch[0] != '{' {
-		return nil, manifest.Origin{File: path}.Errorf("this is not part of a pod template, with metadata or spec at the top")
-	}
-	return patch, nil
 }

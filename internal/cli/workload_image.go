@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/image"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // unbuilt stands for a job's image until its digest is known. No registry can have that host.
@@ -103,7 +103,7 @@ func (s *submit) newImageBuild(ctx context.Context, w *spec.Workload) (*imageBui
 	if f.flags.Changed("image-repository") {
 		if b.repository, err = image.ParseRepository(f.repository); err != nil {
 			ps.Addf("image-repository", "%v", err)
-		} else if s.sandbox && !s.offline && !isLoopback(b.repository.RegistryStr()) {
+		} else if s.sandbox && !s.offline && !trust.Loopback(b.repository.RegistryStr()) {
 			ps.Addf("image-repository", "--sandbox pushes nothing off this machine; use a repository such as %s/trainer", b.logins.Trusted)
 		}
 	} else if s.target.context != "" && !s.offline {
@@ -132,11 +132,6 @@ func (a *app) logins(ctx context.Context) image.Logins {
 		logins.Trusted = mirror.Host
 	}
 	return logins
-}
-
-func isLoopback(address string) bool {
-	host := (&url.URL{Host: address}).Hostname()
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // ownFiles is what slipway is told to read secrets from or to write them to, which may lie in the folder.

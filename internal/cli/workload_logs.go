@@ -48,8 +48,8 @@ func (a *app) printLogs(ctx context.Context, c *kube.Client, name string, o work
 
 // linePrinter leaves the bytes alone, unless a terminal would act on them.
 func (a *app) linePrinter(asJSON bool) func(workload.Line) error {
-	out := a.console.Out
-	terminal, objects := ui.IsTerminal(out), json.NewEncoder(out)
+	out := ui.Unguarded(a.console.Out)
+	terminal, objects := ui.IsTerminal(out), json.NewEncoder(a.console.Out)
 	objects.SetEscapeHTML(false)
 	return func(line workload.Line) error {
 		if asJSON {

@@ -1,13 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-dev/slipway/internal/manifest"
 )
 
 // The keys of `slipway config`, which are xpk's.
@@ -43,20 +46,50 @@ func (e Env) Load() (File, error) {
 	if err != nil {
 		return f, nil // With no home folder there is no file.
 	}
-	data, err := os.ReadFile(path)
+	text, err := manifest.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
 	}
-	if err == nil {
-		err = yaml.UnmarshalStrict(data, &f)
-	}
-	if err == nil && f.Version != fileVersion {
-		err = fmt.Errorf("it has version %q, and this slipway reads %s", f.Version, fileVersion)
-	}
 	if err != nil {
-		return File{}, fmt.Errorf("read %s: %w", path, err)
+		return File{}, err
 	}
-	return f, nil
+	root, err := manifest.Parse(path, text)
+	if err == nil && root != nil {
+		err = f.fill(path, root)
+	}
+	return f, err
+}
+
+// fill takes each value as it is spelt, so that a name of digits stays a name.
+func (f *File) fill(path string, root *manifest.Node) error {
+	mistake := func(n *manifest.Node, format string, args ...any) error {
+		return manifest.Origin{File: path, Line: cmp.Or(n.KeyAt.Line, n.At.Line)}.Errorf(format, args...)
+	}
+	if _, ok := root.Value.(map[string]any); !ok {
+		return mistake(root, "expected the keys version and configs, but found %s", root.Describe())
+	}
+	f.Configs = map[string]string{}
+	for _, n := range root.Children {
+		_, isMapping := n.Value.(map[string]any)
+		switch {
+		case n.Key != "version" && n.Key != "configs":
+			return mistake(n, "unknown key %q; the keys here are version and configs", n.Key)
+		case n.Value == nil:
+		case n.Key == "version" && !strings.EqualFold(n.Text, fileVersion):
+			return mistake(n, "the file has version %q, and this slipway reads %s", n.Text, fileVersion)
+		case n.Key == "configs" && !isMapping:
+			return mistake(n, "configs must hold keys and values, but is %s", n.Describe())
+		}
+		for _, setting := range n.Children {
+			if setting.Children != nil {
+				return mistake(setting, "%s must be text, but is %s", setting.Key, setting.Describe())
+			}
+			if setting.Value != nil {
+				f.Configs[setting.Key] = setting.Text
+			}
+		}
+	}
+	return nil
 }
 
 // Set stores one key. An empty value removes it.

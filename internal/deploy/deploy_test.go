@@ -73,7 +73,7 @@ func TestMistakesNameTheirPlaceAndTheWayOut(t *testing.T) {
 		"charts: [{name: a, path: needy}]":                                               "`helm dependency build`",
 		"charts: [{name: a, repository: 'http://example.com'}]":                          "charts[0].repository: a repository is a URL that starts with https://",
 		"charts: [{name: a, repository: 'https://u:hunter2@example.com'}]":               "may not hold credentials",
-		"charts: [{name: a, repository: 'oci://r.test', values_files: [values.yaml]}]":   "values.yaml:2: this is not a YAML mapping",
+		"charts: [{name: a, repository: 'oci://r.test', values_files: [values.yaml]}]":   "values.yaml:2: mapping values are not allowed",
 		"gpu_operator: {install: true, version: latest}":                                 `gpu_operator.version: "latest" is not a version`,
 		"gib: {install: true, path: a.yaml, template_vars: {version: v1.1.0}}":           "accelerator_count is required",
 		"asapd_lite: {install: true}":                                                    "asapd_lite.config_path",

@@ -77,7 +77,7 @@ func (r *releasePlan) change() plan.Change {
 	if last.Chart != r.Chart.Name || last.Version != r.Chart.Version {
 		change.Fields = []plan.Field{{Path: "chart", From: last.Chart + " " + last.Version, To: r.Chart.Name + " " + r.Chart.Version}}
 	}
-	change.Fields = append(change.Fields, last.Values.Diff(r.values)...)
+	change.Fields = append(change.Fields, last.Values.Diff(r.values, kube.SecretsOf(slices.Concat(last.Objects, r.Objects, r.Hooks)...))...)
 	if !r.history.Settled() {
 		change.Detail += fmt.Sprintf("; revision %d was left %s", last.Number, last.Status)
 	} else if len(change.Fields) == 0 {

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/slipway-dev/slipway/internal/helm"
 	"github.com/slipway-dev/slipway/internal/kube"
@@ -140,6 +140,9 @@ func (l *loading) take(s *source, o manifest.Object) {
 	if o.GetKind() == "Secret" && o.GetAPIVersion() == "v1" {
 		l.checkSecret(s.path, o)
 	}
+	if t, builtin := scheme.Scheme.AllKnownTypes()[o.GroupVersionKind()]; builtin {
+		manifest.Unquote(o.Object, t)
+	}
 	s.group.items = append(s.group.items, it)
 }
 
@@ -151,6 +154,9 @@ func (l *loading) checkSecret(path string, o manifest.Object) {
 			l.report(path, o.At(field).Errorf("%s must hold keys and values", field))
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if len(l.problems) >= manifest.MaxProblems {
+				return
+			}
 			text, ok := values[key].(string)
 			if !ok && values[key] != nil {
 				l.report(path, o.At(field, key).Errorf("the value of %q must be text; put it in quotes", key))
@@ -221,19 +227,7 @@ func readValues(file string) (helm.Values, error) {
 	if manifest.IsURL(file) {
 		return nil, errors.New("a values file must be local; download it and give its path")
 	}
-	text, err := manifest.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	values, err := helm.ParseValues(text)
-	if err != nil {
-		// What follows the line number can quote a value.
-		_, line, _ := strings.Cut(err.Error(), "yaml: line ")
-		at := manifest.Origin{File: file}
-		_, _ = fmt.Sscanf(line, "%d", &at.Line) // With no number it is the whole file.
-		return nil, at.Errorf("this is not a YAML mapping of values")
-	}
-	return values, nil
+	return helm.ReadValues(file)
 }
 
 // storable rewrites a placed object as the API server would store it, so that the two can be compared.

@@ -51,7 +51,7 @@ func foreign(h helm.History) bool { return h.Last != nil && h.Last.Labels[keyMar
 // matches reports whether the cluster has this release of a chart already.
 func (r *releasePlan) matches(chart, version string) bool {
 	last, labels := r.history.Last, r.labels()
-	return r.history.Settled() && last.Chart == chart && helm.SameVersion(last.Version, version) && len(last.Values.Diff(r.values)) == 0 &&
+	return r.history.Settled() && last.Chart == chart && helm.SameVersion(last.Version, version) && len(last.Values.Diff(r.values, nil)) == 0 &&
 		(foreign(r.history) || last.Labels[keyMark] == labels[keyMark] && last.Labels[sourceLabel] == labels[sourceLabel])
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -17,6 +18,8 @@ import (
 	container "google.golang.org/api/container/v1beta1"
 	"google.golang.org/api/option"
 	storage "google.golang.org/api/storage/v1"
+
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Client calls Google Cloud with one identity.
@@ -60,7 +63,7 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.MaxIdleConnsPerHost = 64
 	c.http = &http.Client{
-		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{base, quotaProject}},
+		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{trust.Transport{Next: base}, quotaProject}},
 		Timeout:   requestTimeout,
 		// The transport signs every request, so following a redirect would hand the token on.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -109,5 +112,9 @@ func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
 	if h.quotaProject != "" {
 		req.Header.Set("X-Goog-User-Project", h.quotaProject)
 	}
-	return h.next.RoundTrip(req)
+	resp, err := h.next.RoundTrip(req)
+	if refusal, ok := errors.AsType[trust.Refusal](err); ok {
+		return nil, &Error{Message: refusal.Error() + "; correct CLOUDSDK_API_ENDPOINT_OVERRIDES_*"}
+	}
+	return resp, err
 }

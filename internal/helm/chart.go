@@ -23,11 +23,17 @@ type Chart struct {
 // LoadChart reads a chart's folder or archive.
 func LoadChart(path string) (*Chart, error) {
 	setUp()
+	if err := new(room(maxUnpacked)).takePath(path); err != nil {
+		return nil, err
+	}
 	return newChart(loader.Load(path))
 }
 
 func unpack(data []byte) (*Chart, error) {
 	setUp()
+	if err := new(room(maxUnpacked)).take(bytes.NewReader(data), 0); err != nil {
+		return nil, err
+	}
 	return newChart(loader.LoadArchive(bytes.NewReader(data)))
 }
 

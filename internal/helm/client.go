@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
@@ -27,6 +28,7 @@ const Manager = "helm"
 // setUp sets what the SDK keeps in globals. It logs warnings there that can quote a release's values.
 var setUp = sync.OnceFunc(func() {
 	helmkube.ManagedFieldsManager = Manager
+	archive.MaxDecompressedChartSize = maxUnpacked
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 })
 

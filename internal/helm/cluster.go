@@ -88,7 +88,7 @@ func (c cluster) retry(resources helmkube.ResourceList, write func() error) erro
 		for i, info := range resources {
 			info.Object = rendered[i].DeepCopy()
 		}
-		return write()
+		return kube.Redact(write(), kube.SecretsOf(rendered...))
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -14,19 +13,16 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/oauth2"
 	"helm.sh/helm/v4/pkg/registry"
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/suggest"
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
-const (
-	// maxDownload is several times the largest public index.
-	maxDownload     = 128 << 20
-	registryTimeout = 2 * time.Minute
-)
+const registryTimeout = 2 * time.Minute
 
 // Source is a chart in a repository or a registry.
 type Source struct {
@@ -42,7 +38,7 @@ type Source struct {
 func CheckRepository(address string) error {
 	u, err := url.Parse(address)
 	switch {
-	case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != registry.OCIScheme && (u.Scheme != "http" || !loopback(u)):
+	case err != nil || u.Host == "" || u.Scheme != registry.OCIScheme && !trust.Private(u):
 		return errors.New("a repository is a URL that starts with https:// or oci://")
 	case u.User != nil:
 		return errors.New("a URL may not hold credentials; use an OCI registry and `helm registry login`, or a local chart")
@@ -91,13 +87,13 @@ func Fetch(ctx context.Context, loader *manifest.Loader, google oauth2.TokenSour
 // index is what is needed of a repository's index.yaml.
 type index struct {
 	Entries map[string][]struct {
-		Version string   `json:"version"`
-		URLs    []string `json:"urls"`
-	} `json:"entries"`
+		Version string   `yaml:"version"`
+		URLs    []string `yaml:"urls"`
+	} `yaml:"entries"`
 }
 
 func (s Source) download(ctx context.Context, loader *manifest.Loader, base *url.URL) ([]byte, error) {
-	get := func(u *url.URL) (data []byte, err error) {
+	get := func(u *url.URL, limit int64) (data []byte, err error) {
 		address := u.String()
 		// A mirror's own index may already point at the mirror.
 		if s.Upstream && !strings.HasPrefix(address, strings.TrimSuffix(loader.Mirror, "/")+"/") {
@@ -105,15 +101,19 @@ func (s Source) download(ctx context.Context, loader *manifest.Loader, base *url
 				return nil, err
 			}
 		}
-		return loader.Fetch(ctx, address, maxDownload)
+		return loader.Fetch(ctx, address, limit)
 	}
 	indexURL := base.JoinPath("index.yaml")
-	data, err := get(indexURL)
+	data, err := get(indexURL, maxIndex)
 	if err != nil {
 		return nil, err
 	}
+	if manifest.Entries(data) > maxIndexEntries {
+		return nil, fmt.Errorf("the repository's index.yaml has more than the limit of %d lines and list entries", maxIndexEntries)
+	}
+	// Decoding straight to the type skips the rest, and so expands none of its aliases.
 	var listing index
-	if err := yaml.Unmarshal(data, &listing); err != nil || listing.Entries == nil {
+	if err := yaml.Load(data, &listing, yaml.WithUniqueKeys(false)); err != nil || listing.Entries == nil {
 		return nil, errors.New("the repository's index.yaml is not a list of charts")
 	}
 	files := map[string]string{}
@@ -139,7 +139,7 @@ func (s Source) download(ctx context.Context, loader *manifest.Loader, base *url
 	if file.Host == base.Host && file.RawQuery == "" {
 		file.RawQuery = base.RawQuery
 	}
-	return get(file)
+	return get(file, manifest.MaxSize)
 }
 
 // choose returns the newest of versions that the source allows.
@@ -168,11 +168,12 @@ func (s Source) pull(ctx context.Context, base *url.URL, google oauth2.TokenSour
 	setUp()
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Transport: bound{ctx, registry.NewTransport(false)}})}
-	if loopback(base) {
+	transport := bound{ctx, trust.Transport{Next: limited{registry.NewTransport(false)}}}
+	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Transport: transport})}
+	if trust.Loopback(base.Host) {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}
-	if google != nil && googleRegistry(base.Host) {
+	if google != nil && trust.GoogleRegistry(base.Host) {
 		token, err := google.Token()
 		if err != nil {
 			return nil, err
@@ -198,12 +199,4 @@ func (s Source) pull(ctx context.Context, base *url.URL, google oauth2.TokenSour
 		return nil, err
 	}
 	return pulled.Chart.Data, nil
-}
-
-func googleRegistry(host string) bool {
-	return host == "gcr.io" || strings.HasSuffix(host, ".gcr.io") || strings.HasSuffix(host, "-docker.pkg.dev")
-}
-
-func loopback(u *url.URL) bool {
-	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }

@@ -1,15 +1,28 @@
 package helm
 
 import (
+	"encoding/base64"
 	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/plan"
 )
 
 func values(t *testing.T, text string) Values {
 	t.Helper()
-	v, err := ParseValues([]byte(text))
+	file := filepath.Join(t.TempDir(), "values.yaml")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	v, err := ReadValues(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +42,7 @@ func TestValuesThatLookSecretAreHidden(t *testing.T) {
 		"tolerations: [{key: hunter2, operator: Exists}]": false,
 	} {
 		v := values(t, text)
-		shown := strings.Contains(fmt.Sprint(Values{}.Diff(v), v.Diff(nil)), "hunter2")
+		shown := strings.Contains(fmt.Sprint(Values{}.Diff(v, nil), v.Diff(nil, nil)), "hunter2")
 		listed := slices.ContainsFunc(v.Secrets(), func(s string) bool { return strings.Contains(s, "hunter2") })
 		if shown == secret || listed != secret {
 			t.Errorf("%s: shown %t, listed as a secret %t", text, shown, listed)
@@ -42,10 +55,10 @@ func TestValuesCompareByMeaning(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := typed.Diff(values(t, "{'n': 3.0, list: [a]}")); len(diff) > 0 {
+	if diff := typed.Diff(values(t, "{'n': 3.0, list: [a]}"), nil); len(diff) > 0 {
 		t.Errorf("equal values differ in %v", diff)
 	}
-	if diff := typed.Diff(values(t, "{'n': '3', list: [a], gone: null}")); len(diff) != 2 {
+	if diff := typed.Diff(values(t, "{'n': '3', list: [a], gone: null}"), nil); len(diff) != 2 {
 		t.Errorf("a quoted number and a null gave %v", diff)
 	}
 }
@@ -61,14 +74,22 @@ func TestChoosingAVersion(t *testing.T) {
 	}
 }
 
-func TestOnlyGooglesRegistriesGetItsToken(t *testing.T) {
-	for host, want := range map[string]bool{
-		"us-east5-docker.pkg.dev": true, "gcr.io": true, "eu.gcr.io": true,
-		"ghcr.io": false, "notgcr.io": false, "gcr.io.example.com": false, "us-docker.pkg.dev.example.com": false, "127.0.0.1:5000": false,
-	} {
-		if googleRegistry(host) != want {
-			t.Errorf("%s: want %t", host, want)
-		}
+func TestValuesThatAChartPutsInASecretAreHidden(t *testing.T) {
+	rendered, err := decode("{apiVersion: v1, kind: Secret, data: {url: " + base64.StdEncoding.EncodeToString([]byte("db://hunter2/1")) + "}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := values(t, "{hf: old, n1: 0}").Diff(values(t, "{hf: hunter2, n1: 1}"), kube.SecretsOf(rendered...))
+	if want := []plan.Field{{Path: "values.hf", From: kube.Hidden, To: kube.Hidden}, {Path: "values.n1", From: "0", To: "1"}}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestValuesMeanWhatTheyDoToHelm(t *testing.T) {
+	const text = "a: &a {n: 010, big: 12345678901, when: 2024-01-02, tag: 1.10}\nb: {<<: *a, big: ~}\nl: [yes]\n---\n---\na: {tag: {x: 1}}\nl: ['no']\n"
+	want, err := loader.LoadValues(strings.NewReader(text))
+	if got := values(t, text); err != nil || !reflect.DeepEqual(got, Values(want)) {
+		t.Errorf("got %v; Helm reads %v, %v", got, want, err)
 	}
 }
 

@@ -1,25 +1,52 @@
 package helm
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/plan"
 )
 
 // Values are a release's values, in the types that Helm gives those of a file.
 type Values map[string]any
 
-// ParseValues reads a values file.
-func ParseValues(text []byte) (Values, error) { return loader.LoadValues(bytes.NewReader(text)) }
+// ReadValues reads a values file. As in Helm, each document overrides those before it.
+func ReadValues(file string) (Values, error) {
+	text, err := manifest.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := manifest.Mappings(file, text)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]any{}
+	for _, document := range documents {
+		override(all, document.Object)
+	}
+	return ValuesOf(all)
+}
+
+// override is With in place, which keeps a file of many documents from costing their square.
+func override(values, with map[string]any) {
+	for key, value := range with {
+		below, wasMap := values[key].(map[string]any)
+		if above, isMap := value.(map[string]any); wasMap && isMap {
+			override(below, above)
+		} else {
+			values[key] = value
+		}
+	}
+}
 
 // ValuesOf converts anything that encodes as a JSON object.
 func ValuesOf(v any) (values Values, err error) {
@@ -33,15 +60,15 @@ func ValuesOf(v any) (values Values, err error) {
 // With returns v overridden by other. Mappings are merged, and lists replaced.
 func (v Values) With(other Values) Values { return loader.MergeMaps(v, other) }
 
-// Diff lists what changes from v to next, hiding what looks secret.
-func (v Values) Diff(next Values) []plan.Field {
+// Diff lists what changes from v to next, hiding what looks secret and what is part of secrets.
+func (v Values) Diff(next Values, secrets []string) []plan.Field {
 	from, to := v.leaves(), next.leaves()
 	all := maps.Clone(from)
 	maps.Copy(all, to)
 	var fields []plan.Field
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		if a, b := from[path], to[path]; a.json != b.json {
-			secret := a.secret || b.secret
+			secret := a.secret || b.secret || a.within(secrets) || b.within(secrets)
 			fields = append(fields, plan.Field{Path: path, From: a.show(secret), To: b.show(secret)})
 		}
 	}
@@ -53,9 +80,7 @@ func (v Values) Secrets() []string {
 	var secrets []string
 	for _, l := range v.leaves() {
 		if l.secret {
-			text := l.json
-			_ = json.Unmarshal([]byte(l.json), &text) // A number stays as it is.
-			secrets = append(secrets, text)
+			secrets = append(secrets, l.text())
 		}
 	}
 	return secrets
@@ -64,6 +89,20 @@ func (v Values) Secrets() []string {
 type leaf struct {
 	json   string
 	secret bool
+}
+
+func (l leaf) text() string {
+	text := l.json
+	_ = json.Unmarshal([]byte(l.json), &text) // A number stays as it is.
+	return text
+}
+
+// within lets a value as short as "1" count only as a whole secret, since it is part of most.
+func (l leaf) within(secrets []string) bool {
+	text := l.text()
+	return text != "" && slices.ContainsFunc(secrets, func(s string) bool {
+		return s == text || len(text) >= kube.ShortestSecret && strings.Contains(s, text)
+	})
 }
 
 const longestValue = 120

@@ -83,7 +83,7 @@ func TestLinksAreNotFollowedAndPipesNotOpened(t *testing.T) {
 
 func TestBadPatternIsNamed(t *testing.T) {
 	_, err := Scan(t.Context(), folderOf(t, map[string]string{ignoreFile: "ok\n[a-\n"}), nil)
-	wantError(t, err, `.dockerignore: "[a-" is not a valid pattern`)
+	wantError(t, err, `.dockerignore:2: "[a-" is not a valid pattern`)
 }
 
 func wantError(t *testing.T, err error, text string) {

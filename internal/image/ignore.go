@@ -14,7 +14,11 @@ import (
 	"github.com/slipway-dev/slipway/internal/spec"
 )
 
-const ignoreFile = ".dockerignore"
+const (
+	ignoreFile = ".dockerignore"
+	// maxIgnoreFile is small because each pattern is compiled, and then tried on every path.
+	maxIgnoreFile = 128 << 10
+)
 
 // rule is a list of patterns, with how one path matched it.
 type rule struct {
@@ -60,14 +64,19 @@ func readPatterns(path string) ([]string, error) {
 	if err != nil {
 		return nil, spec.Invalidf("%v", err)
 	}
-	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
-	if err != nil {
-		return nil, spec.Invalidf("%s: %v", path, err)
+	if len(text) > maxIgnoreFile {
+		return nil, spec.Invalidf("%s: is larger than the limit of %d KiB", path, maxIgnoreFile>>10)
 	}
-	for _, pattern := range patterns {
-		if _, err := patternmatcher.MatchesOrParentMatches("x", []string{pattern}); err != nil {
-			return nil, spec.Invalidf("%s: %q is not a valid pattern: %v", path, pattern, err)
+	var patterns []string
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		pattern, err := ignorefile.ReadAll(bytes.NewReader(line))
+		if err == nil {
+			_, err = patternmatcher.MatchesOrParentMatches("x", pattern)
 		}
+		if err != nil {
+			return nil, spec.Invalidf("%s:%d: %.100q is not a valid pattern: %v", path, i+1, line, err)
+		}
+		patterns = append(patterns, pattern...)
 	}
 	return patterns, nil
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // ParseBase returns where to read a base image: at its own registry, or under mirror, a URL, if that is set.
@@ -139,11 +140,14 @@ func (u *uploads) RoundTrip(req *http.Request) (*http.Response, error) {
 	case http.MethodPut:
 		u.any.Store(true)
 	}
-	return remote.DefaultTransport.RoundTrip(req)
+	return guarded().RoundTrip(req)
 }
 
+// guarded keeps the library from falling back to plain HTTP, as it does for private addresses.
+func guarded() http.RoundTripper { return trust.Transport{Next: remote.DefaultTransport} }
+
 func (l Logins) options(ctx context.Context, more ...remote.Option) []remote.Option {
-	return append(more, remote.WithContext(ctx), remote.WithAuthFromKeychain(l), remote.WithUserAgent("slipway"))
+	return append([]remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(l), remote.WithUserAgent("slipway"), remote.WithTransport(guarded())}, more...)
 }
 
 func statusOf(err error) int {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/slipway-dev/slipway/internal/manifest"
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Logins is how to sign in to registries. Docker's credential helpers are other programs, and are never run.
@@ -26,7 +27,7 @@ type Logins struct {
 }
 
 func (l Logins) isGoogle(host string) bool {
-	return host == l.Trusted || host == "gcr.io" || strings.HasSuffix(host, ".gcr.io") || strings.HasSuffix(host, ".pkg.dev")
+	return host == l.Trusted || trust.GoogleRegistry(host)
 }
 
 // Resolve makes Logins an authn.Keychain.

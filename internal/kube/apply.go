@@ -116,11 +116,12 @@ func (c *Client) patch(ctx context.Context, obj *unstructured.Unstructured, o pa
 	req := c.request("PATCH", q).Name(obj.GetName()).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
 		Param("fieldManager", cmp.Or(o.manager, Manager)).Param("fieldValidation", metav1.FieldValidationIgnore).Param("force", fmt.Sprint(o.force))
 	if !o.dryRun {
-		return nil, req.SetHeader("Accept", "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx).Error()
+		req.SetHeader("Accept", "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
+		return nil, Redact(req.Do(ctx).Error(), SecretsOf(obj))
 	}
 	result := req.Param("dryRun", metav1.DryRunAll).Do(ctx)
 	if err := result.Error(); err != nil {
-		return nil, err
+		return nil, Redact(err, SecretsOf(obj))
 	}
 	data, _ := result.Raw()
 	var applied unstructured.Unstructured
@@ -162,5 +163,5 @@ func describe(obj *unstructured.Unstructured, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s: %w", obj.GetKind(), Name(obj), Redact(err, secretsOf(obj)))
+	return fmt.Errorf("%s %s: %w", obj.GetKind(), Name(obj), Redact(err, SecretsOf(obj)))
 }

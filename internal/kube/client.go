@@ -53,6 +53,9 @@ func New(name string, config *rest.Config) (*Client, error) {
 	config.QPS = -1
 	config.UserAgent = Manager
 	config.WarningHandler = rest.NoWarnings{}
+	if err := confine(name, config); err != nil {
+		return nil, err
+	}
 	c := &Client{Name: name, Namespace: "default", Config: config}
 	own := rest.CopyConfig(config)
 	own.WrapTransport = transport.Wrappers(func(bare http.RoundTripper) http.RoundTripper {

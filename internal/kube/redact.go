@@ -3,18 +3,21 @@ package kube
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Hidden stands for a value that is not to be printed.
-const Hidden = "(hidden)"
+const Hidden = trust.Hidden
 
-// shortestSecret keeps a value such as "1" from garbling a message.
-const shortestSecret = 4
+// ShortestSecret keeps a value such as "1" from garbling a message.
+const ShortestSecret = 4
 
 // Redact returns err with each of secrets taken out of its message.
 func Redact(err error, secrets []string) error {
@@ -24,12 +27,15 @@ func Redact(err error, secrets []string) error {
 	return redacted{err, RedactText(err.Error(), secrets)}
 }
 
-// RedactText takes each of secrets out of text, as it is, quoted or in base64.
+// RedactText takes each of secrets out of text, as it is, quoted as Go or JSON does, or in base64.
 func RedactText(text string, secrets []string) string {
 	for _, s := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(s) >= shortestSecret {
+		if len(s) >= ShortestSecret {
 			quoted := fmt.Sprintf("%q", s)
-			text = strings.NewReplacer(s, Hidden, quoted[1:len(quoted)-1], Hidden, base64.StdEncoding.EncodeToString([]byte(s)), Hidden).Replace(text)
+			encoded, _ := json.Marshal(s) // Any text can be.
+			for _, form := range []string{base64.StdEncoding.EncodeToString([]byte(s)), quoted[1 : len(quoted)-1], string(encoded[1 : len(encoded)-1]), s} {
+				text = strings.ReplaceAll(text, form, Hidden)
+			}
 		}
 	}
 	return text
@@ -43,19 +49,21 @@ type redacted struct {
 func (e redacted) Error() string { return e.text }
 func (e redacted) Unwrap() error { return e.cause }
 
-// secretsOf returns the values of a Secret, which the API server and webhooks may quote in a refusal.
-func secretsOf(obj *unstructured.Unstructured) []string {
-	if obj.GetKind() != "Secret" {
-		return nil
-	}
+// SecretsOf returns the values of the Secrets among objs, which the API server and webhooks may quote in a refusal.
+func SecretsOf(objs ...*unstructured.Unstructured) []string {
 	var secrets []string
-	for _, field := range []string{"data", "stringData"} {
-		values, _ := obj.Object[field].(map[string]any)
-		for _, value := range values {
-			text := fmt.Sprint(value)
-			secrets = append(secrets, text)
-			if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
-				secrets = append(secrets, string(plain))
+	for _, obj := range objs {
+		if obj.GetKind() != "Secret" {
+			continue
+		}
+		for _, field := range []string{"data", "stringData"} {
+			values, _ := obj.Object[field].(map[string]any)
+			for _, value := range values {
+				text := fmt.Sprint(value)
+				secrets = append(secrets, text, strings.TrimSpace(text))
+				if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+					secrets = append(secrets, string(plain), strings.TrimSpace(string(plain)))
+				}
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -67,13 +66,5 @@ func TestWhyAPodIsNotReady(t *testing.T) {
 		if got.Cause != want.Cause || strings.TrimPrefix(got.Text, "pod ns/p ") != want.Text {
 			t.Errorf("%s: got cause %d, %q", status, got.Cause, got.Text)
 		}
-	}
-}
-
-func TestARefusalDoesNotQuoteASecret(t *testing.T) {
-	secret := fromYAML[unstructured.Unstructured](t, `{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: aHVudGVyMg==}, stringData: {b: "two\nlines"}}`)
-	cause := errors.New(`denied: hunter2, aHVudGVyMg== and "two\nlines"`)
-	if err := describe(secret, cause); err.Error() != `Secret s: denied: (hidden), (hidden) and "(hidden)"` || !errors.Is(err, cause) {
-		t.Errorf("got %v", err)
 	}
 }

@@ -17,25 +17,25 @@ import (
 // gives them. Lists are opened, empty documents skipped, and a null metadata or
 // spec dropped. The error holds every mistake up to the first one of syntax.
 func Decode(name string, data []byte) ([]Object, error) {
-	text, err := Text(name, data)
-	if err != nil {
+	d := decoder{file: name}
+	if err := d.read(data, d.collect); err != nil {
 		return nil, err
 	}
+	return d.objects, nil
+}
+
+// Mappings is Decode for documents that need not be whole objects, such as a patch or a chart's values.
+func Mappings(name string, data []byte) ([]Object, error) {
 	d := decoder{file: name}
-	for node, err := range documents(name, text) {
-		if err != nil {
-			d.problems = append(d.problems, err)
-			break
+	err := d.read(data, func(value any, at *place) {
+		if fields, ok := value.(map[string]any); ok {
+			d.objects = append(d.objects, d.object(fields, at))
+		} else {
+			d.problem(at.line, "expected keys and values, but found %s", describe(value))
 		}
-		at := &place{line: node.Line}
-		value := d.value(node, at, 0)
-		if d.stopped {
-			break
-		}
-		d.collect(value, at)
-	}
-	if len(d.problems) > 0 {
-		return nil, errors.Join(d.problems...)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return d.objects, nil
 }
@@ -53,6 +53,32 @@ type decoder struct {
 	aliasedBytes int
 }
 
+// read calls take for each document that is not empty, and returns the mistakes of the whole file.
+func (d *decoder) read(data []byte, take func(value any, at *place)) error {
+	text, err := Text(d.file, data)
+	if err != nil {
+		return err
+	}
+	for node, err := range documents(d.file, text) {
+		if err != nil {
+			d.problems = append(d.problems, err)
+			break
+		}
+		at := &place{line: node.Line}
+		if value := d.value(node, at, 0); value != nil && !d.stopped {
+			take(value, at)
+		}
+		if d.stopped {
+			break
+		}
+	}
+	return errors.Join(d.problems...)
+}
+
+func (d *decoder) object(fields map[string]any, at *place) Object {
+	return Object{&unstructured.Unstructured{Object: fields}, Origin{d.file, at.line}, at}
+}
+
 func (d *decoder) problem(line int, format string, args ...any) {
 	d.problemAt(line, 0, format, args...)
 }
@@ -60,8 +86,8 @@ func (d *decoder) problem(line int, format string, args ...any) {
 func (d *decoder) problemAt(line, column int, format string, args ...any) {
 	switch {
 	case d.stopped:
-	case len(d.problems) == maxProblems:
-		d.stop(line, "stopped after %d mistakes", maxProblems)
+	case len(d.problems) == MaxProblems:
+		d.stop(line, "stopped after %d mistakes", MaxProblems)
 	default:
 		d.problems = append(d.problems, &Error{Origin: Origin{d.file, line}, Err: fmt.Errorf(format, args...), Column: column})
 	}
@@ -74,7 +100,7 @@ func (d *decoder) stop(line int, format string, args ...any) {
 
 // collect takes a document, or an item of a List, as an object.
 func (d *decoder) collect(value any, at *place) {
-	if value == nil {
+	if value == nil || d.stopped {
 		return
 	}
 	fields, ok := value.(map[string]any)
@@ -82,7 +108,7 @@ func (d *decoder) collect(value any, at *place) {
 		d.problem(at.line, "expected a Kubernetes object, with apiVersion and kind, but found %s", describe(value))
 		return
 	}
-	o := Object{&unstructured.Unstructured{Object: fields}, Origin{d.file, at.line}, at}
+	o := d.object(fields, at)
 	if kind := o.GetKind(); kind == "List" || strings.HasSuffix(kind, "List") && o.IsList() {
 		d.collectItems(o)
 		return
@@ -150,7 +176,7 @@ func (d *decoder) checkMapping(o Object, value any, path ...any) map[string]any 
 }
 
 func (d *decoder) checkText(o Object, value any, path ...any) {
-	if _, ok := value.(string); !ok && value != nil {
+	if _, ok := value.(string); !ok && value != nil && !d.stopped {
 		d.problem(o.At(path...).Line, "%q must be text, but is %s; put it in quotes", path[len(path)-1], describe(value))
 	}
 }

@@ -14,18 +14,17 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
-const (
-	downloadTimeout = 2 * time.Minute
-	maxRedirects    = 10
-)
+const downloadTimeout = 2 * time.Minute
 
 // reply is a finished download.
 type reply struct {
 	name    string // the URL, fit to print
 	body    []byte
-	noStore bool
+	noStore bool // The server forbids keeping it, or it cannot be told from one that was cut short.
 }
 
 // refusal is a failure that trying again would not change.
@@ -35,9 +34,6 @@ type refusal struct{ error }
 func (l Loader) Fetch(ctx context.Context, address string, limit int64) ([]byte, error) {
 	l.limit = limit
 	got, err := l.download(ctx, address)
-	if int64(len(got.body)) > limit {
-		return nil, fmt.Errorf("download %s: it is larger than the limit of %d MiB", got.name, limit>>20)
-	}
 	return got.body, err
 }
 
@@ -61,7 +57,7 @@ func (l Loader) download(ctx context.Context, address string) (reply, error) {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		return reply{}, fmt.Errorf("download %s: %w", printable(u), err)
+		return reply{}, fmt.Errorf("download %s: %w", trust.Printable(u), err)
 	}
 	return got, nil
 }
@@ -79,22 +75,35 @@ func (l Loader) get(ctx context.Context, u *url.URL) (reply, error) {
 	defer func() { _ = response.Body.Close() }()
 
 	if status := response.StatusCode; status != http.StatusOK {
-		start, _ := io.ReadAll(io.LimitReader(response.Body, 300)) // the status is the error; this only adds to it
-		err := fmt.Errorf("%d %s: %q", status, http.StatusText(status), strings.Join(strings.Fields(string(start)), " "))
+		err := fmt.Errorf("%d %s", status, http.StatusText(status))
+		// A server's error may repeat the query, and so its signature.
+		if u.RawQuery == "" && response.Request.URL.RawQuery == "" {
+			start, _ := io.ReadAll(io.LimitReader(response.Body, 300)) // the status is the error; this only adds to it
+			err = fmt.Errorf("%w: %q", err, strings.Join(strings.Fields(string(start)), " "))
+		}
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			return reply{}, err
 		}
 		return reply{}, refusal{err}
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, cmp.Or(l.limit, MaxSize)+1))
+	limit := cmp.Or(l.limit, MaxSize)
+	if response.ContentLength > limit {
+		return reply{}, refusal{TooLarge(limit)}
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	if err != nil {
 		return reply{}, err
+	}
+	if int64(len(body)) > limit {
+		return reply{}, refusal{TooLarge(limit)}
 	}
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && strings.HasPrefix(http.DetectContentType(body), "text/html") {
 		return reply{}, refusal{errors.New("this is a web page; use the address of the raw file")}
 	}
 	cacheControl := strings.ToLower(strings.Join(response.Header.Values("Cache-Control"), ","))
-	return reply{name: printable(u), body: body, noStore: strings.Contains(cacheControl, "no-store")}, nil
+	// A body that ends only with its connection looks whole however much of it came. Gzip marks its own end.
+	framed := response.ContentLength >= 0 || len(response.TransferEncoding) > 0 || response.ProtoMajor >= 2 || response.Uncompressed
+	return reply{name: trust.Printable(u), body: body, noStore: !framed || strings.Contains(cacheControl, "no-store")}, nil
 }
 
 func transient(err error) bool {
@@ -109,13 +118,13 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	next.Header.Del("Referer")
 	err := checkURL(next.URL)
 	switch {
-	case len(via) >= maxRedirects:
-		err = fmt.Errorf("more than %d redirects", maxRedirects)
+	case len(via) >= trust.MaxRedirects:
+		err = fmt.Errorf("more than %d redirects", trust.MaxRedirects)
 	case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
 		err = errors.New("a redirect may not leave https")
 	}
 	if err != nil {
-		return refusal{fmt.Errorf("redirected to %s: %w", printable(next.URL), err)}
+		return refusal{fmt.Errorf("redirected to %s: %w", trust.Printable(next.URL), err)}
 	}
 	return nil
 }
@@ -123,29 +132,24 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 func parseURL(address string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil {
-		return nil, &Error{Err: fmt.Errorf("the URL is not valid: %w", withoutURL(err))}
+		// The parser's reason quotes part of the URL, and an unescaped password is the usual cause.
+		return nil, &Error{Err: errors.New("the URL is not valid; check its port and its % escapes, and leave out any user or password")}
 	}
 	if err := checkURL(u); err != nil {
-		return nil, &Error{Origin: Origin{File: printable(u)}, Err: err}
+		return nil, &Error{Origin: Origin{File: trust.Printable(u)}, Err: err}
 	}
 	return u, nil
 }
 
 func checkURL(u *url.URL) error {
-	loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 	switch {
 	case u.User != nil:
 		return errors.New("a URL may not hold credentials; download the file and give its path")
-	case u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && loopback):
+	case trust.Private(u):
 		return nil
 	default:
 		return errors.New("a URL must start with https:// and a host")
 	}
-}
-
-// printable leaves out the parts of a URL where secrets go.
-func printable(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
 // withoutURL drops the whole URL that net/url and net/http put in their errors.

@@ -75,7 +75,10 @@ func TestDownloads(t *testing.T) {
 		{"but not for ever", address, replies{says(503, "busy")}, 4, failed + `503 Service Unavailable: "busy"`},
 		{"a refusal is quoted, and final", address, replies{says(404, "no such\n\x1b[2J release")}, 1, failed + `404 Not Found: "no such \x1b[2J release"`},
 		{"a web page", address, replies{says(200, "<!DOCTYPE html>")}, 1, failed + "this is a web page; use the address of the raw file"},
-		{"too large", address, replies{says(200, strings.Repeat("#", MaxSize+1))}, 1, address + ": is larger than the limit of 16 MiB"},
+		{"too large", address, replies{says(200, strings.Repeat("#", MaxSize+1))}, 1, failed + "it is larger than the limit of 16 MiB"},
+		{"said to be too large", address, replies{says(200, "", "Content-Length", "99999999999")}, 1, failed + "it is larger than the limit of 16 MiB"},
+		{"a refusal that repeats a signature", address + "?sig=secret", replies{says(403, "bad sig=secret")}, 1, failed + "403 Forbidden"},
+		{"a password that breaks the URL", "https://me:secret/@example.com", replies{good}, 0, "the URL is not valid; check its port and its % escapes, and leave out any user or password"},
 		{"no downgrade", address, replies{redirects("http://localhost/m")}, 1, failed + "redirected to http://localhost/m: a redirect may not leave https"},
 		{"a redirect loop", address, replies{redirects("/m")}, 10, failed + "redirected to https://example.com/m: more than 10 redirects"},
 		{"plain http", "http://example.com/m.yaml", replies{good}, 0, "http://example.com/m.yaml: a URL must start with https:// and a host"},
@@ -128,6 +131,7 @@ func TestReleasesAreCachedWholeOrNotAtAll(t *testing.T) {
 		{claim: "the second call is served from the cache", first: good, requests: 1, entries: 1},
 		{claim: "a damaged entry is fetched again", first: good, damage: true, requests: 2, entries: 1},
 		{claim: "no-store is obeyed", first: says(200, named("a"), "Cache-Control", "private, No-Store"), requests: 2},
+		{claim: "a reply with no marked end is not kept", first: says(200, named("a"), "Transfer-Encoding", "identity"), requests: 2},
 		{claim: "no folder, no cache", first: good, noCache: true, requests: 2},
 		{claim: "an empty reply is not kept", first: says(200, ""), wantErr: "/base/v1/m.yaml: not a release manifest: it holds no objects", requests: 2},
 		{claim: "nor is other text", first: says(200, "Please sign in"), wantErr: `it starts "Please sign in"`, requests: 2},
@@ -150,7 +154,8 @@ func TestReleasesAreCachedWholeOrNotAtAll(t *testing.T) {
 				t.Fatalf("the cache holds %v (%v)", entries, err)
 			}
 			if tc.damage {
-				if err := os.Truncate(entries[0], 5); err != nil {
+				// What is left is still YAML, and still an object.
+				if err := os.Truncate(entries[0], int64(len(seal(nil))+len(header))); err != nil {
 					t.Fatal(err)
 				}
 			}

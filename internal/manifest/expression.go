@@ -28,7 +28,7 @@ func (e Expression) Variables() []hcl.Traversal { return e.syntax.Variables() }
 // Value evaluates the expression.
 func (e Expression) Value(ctx *hcl.EvalContext) (cty.Value, error) {
 	work := meterWork(e.syntax)
-	value, diags := e.syntax.Value(ctx)
+	value, diags := work.weighed(e.syntax).Value(ctx)
 	if err, ok := errors.AsType[*Error](work.exceeded); ok {
 		return cty.NilVal, err.Err
 	}

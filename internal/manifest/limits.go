@@ -1,6 +1,8 @@
 package manifest
 
-// The limits on input. They are far above real use: Kueue's release manifest,
+import "fmt"
+
+// The limits on input, which docs/files.md states. They are far above real use: Kueue's release manifest,
 // the largest that slipway reads itself, is about 2 MiB.
 const (
 	// MaxSize is the most bytes in a file, a download or a rendered template.
@@ -20,9 +22,19 @@ const (
 	MaxTemplateParts = 20_000
 	// MaxLoops is the most turns that all the loops of a template may take.
 	MaxLoops = 100_000
+	// MaxProblems is how many of a file's mistakes are listed.
+	MaxProblems = 50
 
 	// maxExpression is the most tokens in one ${ } or %{ }.
 	maxExpression = 5_000
-	// maxProblems is how many of a file's mistakes are listed.
-	maxProblems = 50
 )
+
+// TooLarge is the error for a download of more than limit bytes.
+func TooLarge(limit int64) error {
+	return fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+}
+
+// Entries counts what can start a value, which bounds the size of a tree before it is built.
+func Entries(text []byte) int {
+	return countAll(text, "\n", "\u0085", "\u2028", "\u2029", ",", "[", "{", "- ", "-\t", "? ", "?\t")
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -16,8 +17,7 @@ import (
 // held at a time. An error is the last thing yielded.
 func documents(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
-		// What can start a value bounds the size of the tree before it is built.
-		if countAll(text, "\n", ",", "[", "{", "- ", "? ") > MaxEntries {
+		if Entries(text) > MaxEntries {
 			yield(nil, Origin{File: name}.Errorf("has more than the limit of %d lines and list entries; split it", MaxEntries))
 			return
 		}
@@ -65,6 +65,9 @@ func syntaxError(name string, text []byte, err error) error {
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(lineOf(text, at.Line), " "), []byte("\t")):
 		err = errors.New("the line is indented with a tab, which YAML does not allow; use spaces")
+	case strings.HasPrefix(cause.Message, "unknown anchor"):
+		// The parser's message quotes what is most often a password that starts with a star.
+		err = errors.New("a value that starts with * names an anchor, and there is none of that name above; if it is text, put it in quotes")
 	case cause.ContextMsg != "" && cause.ContextMark.Line != at.Line:
 		err = fmt.Errorf("%s, %s that starts on line %d", cause.Message, cause.ContextMsg, cause.ContextMark.Line)
 	default:
@@ -113,6 +116,9 @@ func jsonDocuments(text []byte) (roots []*yaml.Node, ok bool) {
 		if token == json.Delim('}') || token == json.Delim(']') {
 			open = open[:len(open)-1]
 			continue
+		}
+		if len(open) == 1 && token != json.Delim('{') {
+			break // Bare values need nothing between them, so Entries has not counted them.
 		}
 		line += bytes.Count(text[counted:tokens.InputOffset()], []byte("\n"))
 		counted = tokens.InputOffset()

@@ -1,9 +1,6 @@
 package manifest
 
-import (
-	"errors"
-	"strings"
-)
+import "strings"
 
 // Position is a line and a column, each counted from 1. JSON has no columns.
 type Position struct{ Line, Column int }
@@ -31,31 +28,21 @@ func (n *Node) Describe() string { return describe(n.Value) }
 // so n is not false. After a mistake that leaves the document readable, such as
 // a repeated key, it returns both. An empty file gives neither.
 func Parse(name string, data []byte) (*Node, error) {
-	text, err := Text(name, data)
-	if err != nil {
-		return nil, err
-	}
 	d := decoder{file: name, settings: true}
 	var root *Node
-	for node, err := range documents(name, text) {
-		if err != nil {
-			d.problems = append(d.problems, err)
-			break
-		}
-		at := &place{line: node.Line}
-		value := d.value(node, at, 0)
-		if d.stopped {
-			return nil, errors.Join(d.problems...)
-		}
-		if value != nil && root != nil {
-			d.problemAt(node.Line, node.Column, "a second document starts here, and the file may hold only one; remove the --- above")
-			break
-		}
-		if value != nil {
+	seen := 0
+	err := d.read(data, func(value any, at *place) {
+		switch seen++; seen {
+		case 1:
 			root = at.tree(value)
+		case 2:
+			d.problemAt(at.node.Line, at.node.Column, "a second document starts here, and the file may hold only one; remove the --- above")
 		}
+	})
+	if d.stopped {
+		return nil, err
 	}
-	return root, errors.Join(d.problems...)
+	return root, err
 }
 
 func (p *place) tree(value any) *Node {

@@ -6,10 +6,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Source says where manifests are: in Content or at Path, never both.
@@ -41,6 +44,18 @@ type Loader struct {
 func IsURL(path string) bool {
 	scheme, _, ok := strings.Cut(path, "://")
 	return ok && !strings.ContainsAny(scheme, `/\`)
+}
+
+// Printable returns a source's path as it may be printed or stored: a URL's query is often a signature.
+func Printable(path string) string {
+	if !IsURL(path) {
+		return path
+	}
+	u, err := url.Parse(strings.TrimSpace(path))
+	if err != nil {
+		return "the URL"
+	}
+	return trust.Printable(u)
 }
 
 // Load returns the objects of a source, in order. A URL is fetched each time,
@@ -104,6 +119,10 @@ func loadFile(path string, vars Vars) ([]Object, error) {
 }
 
 func decodeSource(name string, data []byte, vars Vars) ([]Object, error) {
+	// Taken as no objects, it would have all that it held before deleted.
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, Origin{File: name}.Errorf("is empty, as a failed export or download leaves a file; if it is meant to hold nothing, put a comment in it")
+	}
 	if len(vars) == 0 && !hasExtension(name, ".tftpl") {
 		return Decode(name, data)
 	}

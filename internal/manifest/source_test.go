@@ -23,6 +23,7 @@ func TestLoad(t *testing.T) {
 		"all/._b.yaml":         "\x00",
 		"all/deep.yaml/d.yaml": named("d"),
 		"empty/README.md":      "words",
+		"blank.yaml":           "\n",
 		"bad/a.yaml":           "kind: A",
 		"bad/b.yaml":           "apiVersion: v1",
 	} {
@@ -46,6 +47,7 @@ func TestLoad(t *testing.T) {
 		{"a folder renders only its templates", Source{Path: "all/", Vars: vars}, "ConfigMap/prod all/a.yaml.tftpl:1, ConfigMap/${env} all/b.YML:1, Secret/ all/c.json:1"},
 		{"a folder with no manifests", Source{Path: "empty"}, "empty: the folder has no *.yaml, *.yml, *.json or *.tftpl file; folders inside it are not read"},
 		{"the mistakes of every file", Source{Path: "bad"}, "bad/a.yaml:1: the object has no apiVersion\nbad/b.yaml:1: the object has no kind"},
+		{"an empty file", Source{Path: "blank.yaml"}, "blank.yaml: is empty, as a failed export or download leaves a file; if it is meant to hold nothing, put a comment in it"},
 		{"a missing file", Source{Path: "absent.yaml"}, "absent.yaml: no such file or directory"},
 		{"both", Source{Path: "all", Content: "a"}, "give the content or a source, not both"},
 		{"neither", Source{Name: "entry 2"}, "entry 2: give the content or a source"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/manifest/tffunc"
 	"github.com/slipway-dev/slipway/internal/suggest"
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Render fills in a template as Terraform's templatefile does, after Text has
@@ -29,7 +31,7 @@ func Render(name string, template []byte, vars Vars) ([]byte, error) {
 	expr, diags := hclsyntax.ParseTemplate(text, name, hcl.InitialPos)
 	if diags.HasErrors() {
 		// What follows the first syntax error is usually its echo.
-		return nil, diagnosticError(name, diags[:1])
+		return nil, diagnosticError(name, diags[:1], nil)
 	}
 	if err := checkVariables(name, expr, vars); err != nil {
 		return nil, err
@@ -41,7 +43,7 @@ func Render(name string, template []byte, vars Vars) ([]byte, error) {
 		return nil, work.exceeded
 	}
 	if diags.HasErrors() {
-		return nil, diagnosticError(name, diags)
+		return nil, diagnosticError(name, diags, vars)
 	}
 	// A template that is a single ${ } keeps the type of what is in it.
 	value, err = convert.Convert(value, cty.String)
@@ -65,7 +67,7 @@ func checkVariables(file string, expr hcl.Expression, vars Vars) error {
 	var reported []string
 	for _, use := range expr.Variables() {
 		name := use.RootName()
-		if _, ok := vars[name]; ok || slices.Contains(reported, name) || len(reported) == maxProblems {
+		if _, ok := vars[name]; ok || slices.Contains(reported, name) || len(reported) == MaxProblems {
 			continue
 		}
 		reported = append(reported, name)
@@ -79,7 +81,7 @@ func checkVariables(file string, expr hcl.Expression, vars Vars) error {
 }
 
 // diagnosticError reports each mistake once, though a loop meets it on every turn.
-func diagnosticError(file string, diags hcl.Diagnostics) error {
+func diagnosticError(file string, diags hcl.Diagnostics, vars Vars) error {
 	var problems []error
 	seen := map[string]bool{}
 	for _, d := range diags {
@@ -87,12 +89,24 @@ func diagnosticError(file string, diags hcl.Diagnostics) error {
 		if d.Subject != nil {
 			at = originOf(*d.Subject)
 		}
-		if key := at.String() + d.Summary; !seen[key] && len(problems) < maxProblems {
+		if key := at.String() + d.Summary; !seen[key] && len(problems) < MaxProblems {
 			seen[key] = true
-			problems = append(problems, at.Errorf("%s: %s", d.Summary, strings.Join(strings.Fields(d.Detail), " ")))
+			problems = append(problems, at.Errorf("%s: %s", d.Summary, strings.Join(strings.Fields(vars.hide(d.Detail)), " ")))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// hide takes out of a function's complaint the variables that it quotes, which may be bound for a Secret.
+func (vars Vars) hide(message string) string {
+	for _, value := range vars {
+		for _, part := range cty.DeepValues(value) {
+			if part.Type() == cty.String && !part.IsNull() && part.AsString() != "" {
+				message = strings.ReplaceAll(message, strconv.Quote(part.AsString()), trust.Hidden)
+			}
+		}
+	}
+	return message
 }
 
 func originOf(r hcl.Range) Origin { return Origin{r.Filename, r.Start.Line} }

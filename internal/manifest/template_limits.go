@@ -50,19 +50,27 @@ func checkTemplateLimits(name string, text []byte) error {
 // meter stops a template that loops or grows without end while it runs: HCL
 // builds its whole result in memory, so measuring that would be too late.
 type meter struct {
-	loops, bytes int
-	exceeded     error
+	loops int
+	// made is all the text so far, and held the size of the values that are still in use.
+	made, held int
+	exceeded   error
 }
 
 // meterWork rewires the loops and interpolations of expr to a new meter.
 func meterWork(expr hclsyntax.Expression) *meter {
 	m := &meter{}
-	var loops, parts, texts []*hclsyntax.Expression
+	var loops, parts, texts, arguments []*hclsyntax.Expression
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch node := node.(type) {
 		case *hclsyntax.ForExpr:
 			loops = append(loops, &node.CollExpr)
 			parts = append(parts, &node.ValExpr)
+		case *hclsyntax.FunctionCallExpr:
+			for i := range node.Args {
+				arguments = append(arguments, &node.Args[i])
+			}
+		case *hclsyntax.TemplateWrapExpr:
+			parts = append(parts, &node.Wrapped)
 		case *hclsyntax.TemplateExpr:
 			for i := range node.Parts {
 				parts, texts = append(parts, &node.Parts[i]), append(texts, &node.Parts[i])
@@ -79,7 +87,41 @@ func meterWork(expr hclsyntax.Expression) *meter {
 	for _, e := range parts {
 		*e = metered{*e, m, m.countText}
 	}
+	for _, e := range arguments {
+		*e = m.weighed(*e)
+	}
 	return m
+}
+
+// weighed counts only the size of e's value.
+func (m *meter) weighed(e hclsyntax.Expression) metered {
+	return metered{e, m, func(cty.Value, Origin) {}}
+}
+
+// hold adds a value to those in use. A list may name one large value many times over, and so be far larger than its memory.
+func (m *meter) hold(value cty.Value, at Origin) {
+	// maxExponent is about that of a float64. Writing a number out takes time by the square of its digits.
+	const perValue, maxExponent = 64, 1100
+	for _, part := range cty.DeepValues(value) {
+		switch {
+		case !part.IsKnown() || part.IsNull():
+		case part.Type() == cty.String:
+			m.held += len(part.AsString())
+		case part.Type() == cty.Number:
+			if exponent := part.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
+				m.exceeded = at.Errorf("a number has more than the limit of about 330 digits; if it is text, put it in quotes")
+			}
+		}
+		if !value.Type().IsPrimitiveType() {
+			m.held += perValue
+		}
+		if m.held > MaxSize {
+			m.exceeded = tooMuchOutput(at)
+		}
+		if m.exceeded != nil {
+			return
+		}
+	}
 }
 
 func (m *meter) countLoop(collection cty.Value, at Origin) {
@@ -93,10 +135,10 @@ func (m *meter) countLoop(collection cty.Value, at Origin) {
 
 func (m *meter) countText(part cty.Value, at Origin) {
 	if part.Type() == cty.String {
-		m.bytes += len(part.AsString())
+		m.made += len(part.AsString())
 	}
 	// Text is counted again by each block around it, hence the slack.
-	if m.bytes > 4*MaxSize {
+	if m.made > 4*MaxSize {
 		m.exceeded = tooMuchOutput(at)
 	}
 }
@@ -116,8 +158,11 @@ func (e metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if e.meter.exceeded != nil {
 		return cty.DynamicVal, nil
 	}
+	before := e.meter.held
 	value, diags := e.Expression.Value(ctx)
+	e.meter.held = before // What the value was made from is done with.
 	if e.meter.exceeded == nil && value.IsKnown() && !value.IsNull() {
+		e.meter.hold(value, originOf(e.Range()))
 		e.count(value, originOf(e.Range()))
 	}
 	if e.meter.exceeded != nil {

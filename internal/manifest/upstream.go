@@ -1,12 +1,15 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/slipway-dev/slipway/internal/trust"
 )
 
 // Upstream returns the objects of a release manifest whose URL pins a version,
@@ -22,9 +25,9 @@ func (l Loader) Upstream(ctx context.Context, address string) ([]Object, error) 
 	}
 	entry := filepath.Join(l.CacheDir, fmt.Sprintf("%x.yaml", sha256.Sum256([]byte(address))))
 	if l.CacheDir != "" {
-		// An entry that cannot be read is fetched again.
-		if data, err := os.ReadFile(entry); err == nil {
-			if objects, err := decodeRelease(printable(u), data); err == nil {
+		// An entry that is missing or damaged is fetched again.
+		if data, ok := readEntry(entry); ok {
+			if objects, err := decodeRelease(trust.Printable(u), data); err == nil {
 				return objects, nil
 			}
 		}
@@ -36,7 +39,7 @@ func (l Loader) Upstream(ctx context.Context, address string) ([]Object, error) 
 	}
 	objects, err := decodeRelease(reply.name, reply.body)
 	if err == nil && l.CacheDir != "" && !reply.noStore {
-		_ = writeWhole(entry, reply.body) // a full or read-only disk costs only the next download
+		_ = writeWhole(entry, append(seal(reply.body), reply.body...)) // a full or read-only disk costs only the next download
 	}
 	return objects, err
 }
@@ -70,6 +73,15 @@ func decodeRelease(name string, data []byte) ([]Object, error) {
 		return nil, fmt.Errorf("%s: not a release manifest: it holds no objects", name)
 	}
 	return objects, err
+}
+
+// seal is the first line of a cache entry. YAML that was cut short later, as by a copy, often still parses.
+func seal(data []byte) []byte { return fmt.Appendf(nil, "# sha256:%x\n", sha256.Sum256(data)) }
+
+func readEntry(path string) (data []byte, ok bool) {
+	entry, err := os.ReadFile(path)
+	_, data, _ = bytes.Cut(entry, []byte("\n"))
+	return data, err == nil && bytes.HasPrefix(entry, seal(data))
 }
 
 // writeWhole leaves path complete or as it was, whenever the machine stops.

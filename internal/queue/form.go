@@ -2,11 +2,9 @@ package queue
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -15,6 +13,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/suggest"
 )
 
@@ -55,6 +54,7 @@ func (k checker) form(o *object) {
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		delete(field[map[string]any](o, "metadata"), key)
 	}
+	manifest.Unquote(o.Object, reflect.TypeOf(typed))
 	k.value(o.Object, reflect.TypeOf(typed), nil)
 }
 
@@ -68,7 +68,7 @@ func (k checker) value(v any, t reflect.Type, path []any) any {
 	case t == reflect.TypeFor[resource.Quantity]():
 		q, err := quantity(v)
 		if err != nil || q.Sign() < 0 {
-			k.mistake(path, "%s is %v; give an amount of 0 or more, such as 16 or 512Gi", dotted(path), v)
+			k.mistake(path, "%s is %v; give an amount of 0 or more, such as 16 or 512Gi", manifest.Dotted(path), v)
 		}
 		return q.String()
 	case isMap && t.Kind() == reflect.Struct:
@@ -84,76 +84,30 @@ func (k checker) value(v any, t reflect.Type, path []any) any {
 	case as[string](v) != "" && t.Kind() == reflect.String:
 	default:
 		if text, _ := json.Marshal(v); v == nil || json.Unmarshal(text, reflect.New(t).Interface()) != nil {
-			k.mistake(path, "%s must be %s, and is %.60s", dotted(path), expected(t), text)
+			k.mistake(path, "%s must be %s, and is %.60s", manifest.Dotted(path), manifest.Expected(t), text)
 		}
 	}
 	return v
 }
 
 func (k checker) fields(fields map[string]any, t reflect.Type, path []any) {
-	types := fieldsOf(t)
+	types := manifest.Fields(t)
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		switch f, known := types[key]; {
 		case fields[key] == nil:
 			delete(fields, key)
 		case known:
 			fields[key] = k.value(fields[key], f, below(path, key))
-		case slices.Contains([]string{"spec.cohort", "spec.admissionChecks", "spec.parent"}, dotted(below(path, key))):
+		case slices.Contains([]string{"spec.cohort", "spec.admissionChecks", "spec.parent"}, manifest.Dotted(below(path, key))):
 			k.mistake(below(path, key), "spec.%s cannot be used here, or together with the field that replaced it", key)
 		default:
 			report, hint := k.unknown, suggest.Hint(key, slices.Sorted(maps.Keys(types)))
 			if hint != "" {
 				report = k.mistake
 			}
-			report(below(path, key), "Kueue %s has no field %s%s", Known, dotted(below(path, key)), hint)
+			report(below(path, key), "Kueue %s has no field %s%s", Known, manifest.Dotted(below(path, key)), hint)
 		}
-	}
-}
-
-// structFields caches fieldsOf: a file of many flavors asks about the same few types.
-var structFields sync.Map
-
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	if known, ok := structFields.Load(t); ok {
-		return known.(map[string]reflect.Type)
-	}
-	fields := map[string]reflect.Type{}
-	for f := range t.Fields() {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			fields[name] = f.Type
-		} else if f.Anonymous {
-			maps.Copy(fields, fieldsOf(f.Type))
-		}
-	}
-	structFields.Store(t, fields)
-	return fields
-}
-
-func expected(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "text (quote it)"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Struct, reflect.Map:
-		return "a mapping"
-	default:
-		return "a whole number"
 	}
 }
 
 func below(path []any, steps ...any) []any { return slices.Concat(path, steps) }
-
-func dotted(path []any) string {
-	var text strings.Builder
-	for _, step := range path {
-		if i, ok := step.(int); ok {
-			fmt.Fprintf(&text, "[%d]", i)
-		} else {
-			fmt.Fprintf(&text, ".%s", step)
-		}
-	}
-	return strings.TrimPrefix(text.String(), ".")
-}

@@ -44,7 +44,7 @@ func Load(ctx context.Context, loader *manifest.Loader, k spec.Kueue) (*Config, 
 		return nil, err
 	}
 	if size := len(encode(recordable(config.Objects))); size > maxRecord {
-		return nil, spec.Problems{{Where: k.ConfigPath, Message: "the queues are too large to be kept in a ConfigMap (900 KiB); move some to apply_manifests"}}
+		return nil, spec.Problems{{Where: manifest.Printable(k.ConfigPath), Message: "the queues are too large to be kept in a ConfigMap (900 KiB); move some to apply_manifests"}}
 	}
 	return config, nil
 }

@@ -35,12 +35,14 @@ LAST=no newline`
 
 func TestEnvFileMistakesGiveTheLineAndNoValue(t *testing.T) {
 	for text, want := range map[string]string{
-		"A='1\n2'\nB=\"secret":  "f:3: the quote",
-		"A='secret' more":       "f:1: there is text after",
-		"\nTOKEN: secret":       "f:2: a variable is NAME=VALUE",
-		"=secret":               "f:1: a variable is NAME=VALUE",
-		"MISSING":               "f:1: MISSING has no value",
-		"A=secret\x00and after": "f:1: the value of A",
+		"A='1\n2'\nB=\"secret":   "f:3: the quote",
+		"A='secret' more":        "f:1: there is text after",
+		"\nTOKEN: secret":        "f:2: a variable is NAME=VALUE",
+		"=secret":                "f:1: a variable is NAME=VALUE",
+		"MISSING":                "f:1: a variable is NAME=VALUE, or the NAME of one that is set",
+		"KEY=begin\nsecret":      "f:2: a variable is NAME=VALUE",
+		"A=secret\n\nexport A=2": "f:3: A is repeated; it is first on line 1",
+		"A=secret\x00and after":  "f:1: the value of A",
 	} {
 		_, err := ParseEnvFile("f", text, inShell)
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "secret") {

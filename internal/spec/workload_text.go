@@ -19,6 +19,9 @@ type EnvVar struct{ Name, Value string }
 // less room for a variable's name.
 const maxArgument = 127 << 10
 
+// maxEnvVars bounds an env file.
+const maxEnvVars = 10_000
+
 // checkArgument never quotes the text, which may be a secret.
 func checkArgument(text string) error {
 	switch {
@@ -57,12 +60,21 @@ func ParseEnv(text string, lookup func(string) (string, bool)) (EnvVar, error) {
 // As in a shell, a backslash within double quotes escapes only ", \, $ and `. Nothing is expanded.
 func ParseEnvFile(file, text string, lookup func(string) (string, bool)) ([]EnvVar, error) {
 	var vars []EnvVar
+	lines := map[string]int{}
 	for number := 1; text != ""; {
 		entry, rest, err := cutEnvEntry(text)
 		if err == nil && entry != "" {
 			var v EnvVar
-			v, err = ParseEnv(entry, lookup)
-			vars = append(vars, v)
+			switch v, err = ParseEnv(entry, lookup); {
+			case err != nil && !strings.Contains(entry, "="):
+				// Such a line is often the rest of a secret above it, so it is not quoted.
+				err = errors.New("a variable is NAME=VALUE, or the NAME of one that is set in this shell; a value of several lines needs quotes")
+			case err == nil && lines[v.Name] != 0:
+				err = fmt.Errorf("%s is repeated; it is first on line %d", v.Name, lines[v.Name])
+			case len(vars) == maxEnvVars:
+				err = fmt.Errorf("the file has more than the limit of %d variables", maxEnvVars)
+			}
+			vars, lines[v.Name] = append(vars, v), number
 		}
 		if err != nil {
 			return nil, Problems{{Where: fmt.Sprintf("%s:%d", file, number), Message: err.Error()}}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -90,7 +91,7 @@ func (e *entry) chooseTemplate(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		if e.have == nil {
-			e.want.Spec.Manifest = filepath.Base(e.Manifest)
+			e.want.Spec.Manifest = filepath.Base(manifest.Printable(e.Manifest))
 		}
 	case live != nil:
 		e.template = liveTemplate(e.have, live)

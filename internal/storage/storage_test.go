@@ -82,7 +82,7 @@ func TestAManifestMustHoldTheStoragesVolume(t *testing.T) {
 		volume("driver: gcsfuse.csi.storage.gke.io, volumeHandle: other") + claim:       "of bucket other, and not of my-data",
 		volume("driver: gcsfuse.csi.storage.gke.io") + claim:                            "needs spec.csi.volumeHandle",
 		volume("driver: pd.csi.storage.gke.io, volumeHandle: d") + claim:                "needs spec.csi.driver gcsfuse",
-		volume("drivr: x") + claim: `unknown field "spec.csi.drivr"`,
+		volume("drivr: x") + claim: `there is no field spec.csi.drivr`,
 		claim:                      "this has 0 and 1",
 	} {
 		path := filepath.Join(t.TempDir(), "volume.yaml")

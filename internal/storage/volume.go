@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -70,11 +71,13 @@ func readTemplate(ctx context.Context, loader *manifest.Loader, s *spec.Storage)
 			return nil, o.Origin.Errorf("this %s has no metadata.name", o.GetKind())
 		} else if !typed {
 			t.others = append(t.others, kube.Stated(o.Unstructured))
+		} else if err := o.Fit(reflect.TypeOf(into)); err != nil {
+			return nil, err
 		} else if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, into, true); err != nil {
 			return nil, o.Origin.Errorf("%w", err)
 		}
 	}
-	where := manifest.Origin{File: s.Manifest}
+	where := manifest.Origin{File: manifest.Printable(s.Manifest)}
 	switch csi := t.volume.Spec.CSI; {
 	case count["PersistentVolume"] != 1 || count["PersistentVolumeClaim"] != 1:
 		return nil, where.Errorf("a storage needs one PersistentVolume and one PersistentVolumeClaim, and this has %d and %d", count["PersistentVolume"], count["PersistentVolumeClaim"])

@@ -31,7 +31,7 @@ func Run(ctx context.Context, console *ui.Console, feed *Feed, first *Snapshot, 
 		profile = colorprofile.ASCII
 	}
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
-		tea.WithInput(console.In), tea.WithOutput(console.Out), tea.WithColorProfile(profile)).Run()
+		tea.WithInput(console.In), tea.WithOutput(ui.Unguarded(console.Out)), tea.WithColorProfile(profile)).Run()
 	if err == nil || ctx.Err() != nil {
 		err = m.err
 	}

@@ -11,13 +11,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 )
 
-// Console is the process's three streams.
+// Console is the process's three streams. NewConsole makes one whose output is safe for a terminal.
 type Console struct {
 	In       io.Reader
 	Out, Err io.Writer
@@ -27,13 +26,21 @@ type Console struct {
 
 // IsTerminal reports whether a stream is a terminal.
 func IsTerminal(stream any) bool {
-	f, ok := stream.(*os.File)
+	f, ok := fileOf(stream)
 	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func fileOf(stream any) (*os.File, bool) {
+	if w, ok := stream.(io.Writer); ok {
+		stream = Unguarded(w)
+	}
+	f, ok := stream.(*os.File)
+	return f, ok
 }
 
 // size returns a terminal's columns and rows, or zeros for anything else.
 func size(stream any) (width, height int) {
-	if f, ok := stream.(*os.File); ok {
+	if f, ok := fileOf(stream); ok {
 		width, height, _ = term.GetSize(int(f.Fd()))
 	}
 	return max(width, 0), max(height, 0)
@@ -42,12 +49,11 @@ func size(stream any) (width, height int) {
 // Clean makes text from a cluster, a cloud or a file safe for a terminal: it
 // loses escape sequences, and control characters other than newline and tab.
 func Clean(s string) string {
-	unsafe := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !strings.ContainsFunc(s, unsafe) {
+	if !strings.ContainsFunc(s, isControl) {
 		return strings.ToValidUTF8(s, "\uFFFD")
 	}
 	return strings.Map(func(r rune) rune {
-		if unsafe(r) {
+		if isControl(r) {
 			return -1
 		}
 		return r
@@ -69,12 +75,12 @@ func (c *Console) Infof(format string, args ...any) {
 
 // Warnf writes a warning.
 func (c *Console) Warnf(format string, args ...any) {
-	fmt.Fprintln(c.Err, c.paint(c.Err, ansi.Yellow, "warning:"), Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(Unguarded(c.Err), c.paint(c.Err, ansi.Yellow, "warning:"), Clean(fmt.Sprintf(format, args...)))
 }
 
 // Error writes why the command failed.
 func (c *Console) Error(err error) {
-	fmt.Fprintln(c.Err, c.paint(c.Err, ansi.Red, "error:"), strings.ReplaceAll(Clean(err.Error()), "\n", "\n       "))
+	fmt.Fprintln(Unguarded(c.Err), c.paint(c.Err, ansi.Red, "error:"), strings.ReplaceAll(Clean(err.Error()), "\n", "\n       "))
 }
 
 // JSON writes v as the result.

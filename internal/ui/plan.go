@@ -14,7 +14,7 @@ import (
 
 // Changes lists changes on a stream, one to a line, each above its fields and its risk.
 func (c *Console) Changes(to io.Writer, changes []plan.Change) {
-	w := bufio.NewWriter(to)
+	w := bufio.NewWriter(Unguarded(to))
 	defer w.Flush()
 	counts := map[plan.Action]int{}
 	for _, ch := range changes {

@@ -124,7 +124,7 @@ func (p *Progress) draw(finished string) {
 		p.drawn = len(lines)
 	}
 	if b.Len() > 0 {
-		fmt.Fprint(p.console.Err, b.String())
+		fmt.Fprint(Unguarded(p.console.Err), b.String())
 	}
 }
 

@@ -3,13 +3,43 @@ package workload
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/slipway-dev/slipway/internal/manifest"
 )
+
+// ReadPatch returns, as JSON, a file that holds part of a pod template. With no path there is no patch.
+func ReadPatch(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := manifest.Mappings(path, text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return nil, manifest.Origin{File: path}.Errorf("is empty; %s", patchForm)
+	case len(documents) > 1:
+		return nil, documents[1].Origin.Errorf("a second document starts here, and a patch is only one; join the two")
+	}
+	if err := documents[0].Fit(reflect.TypeFor[corev1.PodTemplateSpec]()); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, patchForm)
+	}
+	return json.Marshal(documents[0].Object)
+}
+
+const patchForm = "the file is part of a pod template, with metadata or spec at the top"
 
 // patch merges the user's changes into a pod template, as `kubectl patch` would.
 func patch(template *corev1.PodTemplateSpec, changes []byte) error {
@@ -29,7 +59,7 @@ func patch(template *corev1.PodTemplateSpec, changes []byte) error {
 		}
 	}
 	if err != nil {
-		return problem("patch", "%v; the file is part of a pod template, with metadata or spec at the top", err)
+		return problem("patch", "%v; %s", err, patchForm)
 	}
 	if len(after.Spec.Containers) == 0 {
 		return problem("patch", "it leaves the pod with no container")

@@ -48,6 +48,11 @@ func replace(args []cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
+	matches := 0
+	re.ReplaceAllStringFunc(text, func(string) string { matches++; return "" })
+	if matches*len(with)+strings.Count(with, "$")*len(text) > maxGrowth {
+		return cty.NilVal, errTooLarge
+	}
 	return cty.StringVal(re.ReplaceAllString(text, with)), nil
 }
 
