@@ -26,7 +26,7 @@ var (
 
 // TestEveryKillPoint runs the scripts that say `crashing`, of which TestScripts kills only a sample. First each run
 // is killed after its first new write, so that every write is a kill point and every run but the first is a re-run.
-// Then, on new clusters, each command is killed once, at a seeded point, and the next run must finish the job.
+// Then, on new clusters, each command is killed once, at a seeded point in either half, and the next run must finish the job.
 func TestEveryKillPoint(t *testing.T) {
 	if !*everyKill {
 		t.Skip("this takes minutes; pass -every-kill")
@@ -39,17 +39,19 @@ func TestEveryKillPoint(t *testing.T) {
 			params.Cmds["crashing"] = func(ts *testscript.TestScript, negated bool, args []string) {
 				command := ts.Name() + ": " + strings.Join(args, " ")
 				writes, kills := crash(ts, negated, args, name == "chain", doom(command))
-				counts.LoadOrStore(command, writes)
+				counts.Store(command, writes)
 				t.Logf("%s: %d writes, %d kills", command, writes, kills)
 			}
 			testscript.Run(t, params)
 		})
 	}
 	pass("chain", func(string) func(int, string) bool { return func(int, string) bool { return true } })
-	for round := range uint64(2) {
-		pass(fmt.Sprint("once-", round), func(command string) func(int, string) bool {
+	// A chain makes some writes that a plain run does not, so the first half is what gives the count for the second.
+	for half := range 2 {
+		pass(fmt.Sprint("once-", half), func(command string) func(int, string) bool {
 			count, _ := counts.LoadOrStore(command, 1)
-			point := 1 + rand.New(rand.NewPCG(*killSeed+round, uint64(len(command)))).IntN(max(1, count.(int)))
+			span := max(1, count.(int)/2)
+			point := 1 + half*span + rand.New(rand.NewPCG(*killSeed, uint64(len(command)+half))).IntN(span)
 			return func(n int, _ string) bool { return n == point }
 		})
 	}
