@@ -11,9 +11,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -134,10 +133,11 @@ func TestManifestsAndChartsAreFetchedWithoutTheToken(t *testing.T) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="yours"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	})
+	list := regexp.MustCompile(`/v1\w*/(namespaces/[^/]+/)?[a-z]+s$`)
 	host := server.Listener.Addr().String()
 	s := newTrustScene(t, nil, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		if slices.Contains([]string{"configmaps", "daemonsets", "deployments", "nodes", "pods", "secrets"}, path.Base(r.URL.Path)) {
+		if list.MatchString(r.URL.Path) {
 			fmt.Fprint(w, `{"items": []}`)
 		} else {
 			w.WriteHeader(http.StatusNotFound)
