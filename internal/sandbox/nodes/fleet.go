@@ -45,6 +45,8 @@ type Fleet struct {
 	dynamic  dynamic.Interface
 	pods     cache.Store
 	requests cache.Store
+	// writes holds a token for each write of a node that is under way.
+	writes chan struct{}
 
 	mu       sync.Mutex
 	pools    map[string]*pool
@@ -80,7 +82,7 @@ func start(ctx context.Context, opts Options, client kubernetes.Interface, dyn d
 	requests := dynamicinformer.NewDynamicSharedInformerFactory(dyn, 0).ForResource(requestResource()).Informer()
 	f := &Fleet{
 		opts: opts, patience: patience, client: client, dynamic: dyn,
-		pods: pods.GetStore(), requests: requests.GetStore(),
+		pods: pods.GetStore(), requests: requests.GetStore(), writes: make(chan struct{}, parallelWrites),
 		pools: map[string]*pool{}, bookings: map[types.UID]*booking{}, change: make(chan struct{}),
 	}
 	for _, informer := range []cache.SharedIndexInformer{pods, requests} {

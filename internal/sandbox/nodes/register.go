@@ -16,7 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
-// parallelWrites is enough for etcd to batch its commits.
+// parallelWrites is enough for etcd to batch its commits. It holds for all pools
+// together, or hundreds of them would keep each other's writes waiting until they time out.
 const parallelWrites = 32
 
 // register brings a pool's Node objects in line with its members.
@@ -74,6 +75,8 @@ func (f *Fleet) register(ctx context.Context, p *pool) error {
 // writeNode sends only what changed between old and node, either of which may
 // be nil, so that a user's cordon or label survives an update of the pool.
 func (f *Fleet) writeNode(ctx context.Context, old, node *corev1.Node) error {
+	f.writes <- struct{}{}
+	defer func() { <-f.writes }()
 	api := f.client.CoreV1().Nodes()
 	if node == nil {
 		return ignore(api.Delete(ctx, old.Name, metav1.DeleteOptions{}), apierrors.IsNotFound)
