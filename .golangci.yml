@@ -55,18 +55,20 @@ linters:
             - github.com/slipway-dev/slipway/internal/plan
             - github.com/slipway-dev/slipway/internal/spec
             - github.com/slipway-dev/slipway/internal/suggest
+            - github.com/slipway-dev/slipway/internal/trust
             - github.com/slipway-dev/slipway/internal/words
             - github.com/slipway-dev/slipway/internal/testkit
             - github.com/slipway-dev/slipway/internal/ui
           deny:
             - {pkg: github.com/slipway-dev/slipway/internal/, desc: adapters are below the domain packages}
         leaves:
-          files: ["**/internal/spec/**", "**/internal/catalog/**", "**/internal/plan/**", "**/internal/manifest/**", "**/internal/config/**", "**/internal/suggest/**", "**/internal/words/**"]
+          files: ["**/internal/spec/**", "**/internal/catalog/**", "**/internal/plan/**", "**/internal/manifest/**", "**/internal/config/**", "**/internal/suggest/**", "**/internal/trust/**", "**/internal/words/**"]
           list-mode: lax
           allow:
             - github.com/slipway-dev/slipway/internal/catalog
             - github.com/slipway-dev/slipway/internal/manifest
             - github.com/slipway-dev/slipway/internal/suggest
+            - github.com/slipway-dev/slipway/internal/trust
             - github.com/slipway-dev/slipway/internal/words
             - github.com/slipway-dev/slipway/internal/testkit
           deny:
