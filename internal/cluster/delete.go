@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -46,9 +45,7 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 		})
 	}
 	policies, err := unusedPolicies(ctx, cloud, ref)
-	if errors.Is(err, gcp.ErrPermission) || errors.Is(err, gcp.ErrAPIDisabled) {
-		p.Notef("any workload policies are left in place: %v", err)
-	} else if err != nil {
+	if err := p.unread("workload policies", err, live, findErr, usesPolicies); err != nil {
 		return nil, err
 	}
 	for _, name := range policies {
@@ -59,9 +56,7 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 		})
 	}
 	networks, err := network.PlanDelete(ctx, cloud, ref)
-	if errors.Is(err, gcp.ErrPermission) || errors.Is(err, gcp.ErrAPIDisabled) {
-		p.Notef("any networks are left in place: %v", err)
-	} else if err != nil {
+	if err := p.unread("networks", err, live, findErr, usesNetworks); err != nil {
 		return nil, err
 	}
 	p.Merge(networks, clusterID)

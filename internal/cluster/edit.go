@@ -20,6 +20,8 @@ type editable struct {
 
 // edits is how a live resource gets to have the fields that are stated.
 type edits struct {
+	// stated is what they were found from.
+	stated apijson.Tree
 	// updates hold one top-level field each, as GKE demands, in the order of the table.
 	updates []apijson.Tree
 	changed []apijson.Difference
@@ -29,7 +31,7 @@ type edits struct {
 }
 
 func findEdits(table []editable, stated, live apijson.Tree) edits {
-	e := edits{fixed: apijson.Diff(stated, live)}
+	e := edits{stated: stated, fixed: apijson.Diff(stated, live)}
 	whole := apijson.Merge(live, stated)
 	for _, rule := range table {
 		parent, each := strings.CutSuffix(rule.field, ".*")
@@ -59,6 +61,11 @@ func (e *edits) add(update apijson.Tree) {
 
 // subject is the one field of an update.
 func subject(update apijson.Tree) string { return slices.Collect(maps.Keys(update))[0] }
+
+// has reports whether an update of the same field is among the edits.
+func (e edits) has(update apijson.Tree) bool {
+	return slices.ContainsFunc(e.updates, func(other apijson.Tree) bool { return subject(other) == subject(update) })
+}
 
 func (e *edits) changes(field string) bool {
 	return slices.ContainsFunc(e.changed, func(d apijson.Difference) bool { return d.Under(field) })

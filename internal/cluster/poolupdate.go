@@ -95,7 +95,7 @@ func (s poolSteps) update(p nodePool) []plan.Step {
 		Needs: []plan.ID{clusterID, poolID(p.name), network.EgressID},
 		Run: func(ctx context.Context) error {
 			for _, update := range e.updates {
-				if err := s.send(ctx, p.name, update); err != nil {
+				if err := s.send(ctx, p.name, update, stated); err != nil {
 					return err
 				}
 			}
@@ -127,7 +127,7 @@ func (s poolSteps) restarted(steps []plan.ID) []plan.Step {
 	}}
 }
 
-func (s poolSteps) send(ctx context.Context, pool string, update apijson.Tree) error {
+func (s poolSteps) send(ctx context.Context, pool string, update, stated apijson.Tree) error {
 	switch subject(update) {
 	case "autoscaling":
 		return s.cloud.SetPoolAutoscaling(ctx, s.ref, pool, apijson.Decode[container.NodePool](update).Autoscaling)
@@ -135,6 +135,10 @@ func (s poolSteps) send(ctx context.Context, pool string, update apijson.Tree) e
 		return s.cloud.SetPoolManagement(ctx, s.ref, pool, apijson.Decode[container.NodePool](update).Management)
 	}
 	// A disk's size is a number in a pool, and text in its update.
-	update, _ = apijson.Normalize[container.UpdateNodePoolRequest](update, "")
-	return s.cloud.UpdatePool(ctx, s.ref, pool, apijson.Decode[container.UpdateNodePoolRequest](update))
+	request, _ := apijson.Normalize[container.UpdateNodePoolRequest](update, "")
+	return s.cloud.UpdatePool(ctx, s.ref, pool, apijson.Decode[container.UpdateNodePoolRequest](request), func(live *container.NodePool, updated bool) bool {
+		// New nodes at the same version leave no trace in the pool.
+		traceless := subject(update) == "nodeVersion" && stated["version"] == nil
+		return !nodePool{live: live}.editsFor(stated).has(update) && (updated || !traceless)
+	})
 }

@@ -93,7 +93,9 @@ func (cp controlPlane) updateStep(e edits, k *kube.Handle) plan.Step {
 			if subject(update) == "resourceLabels" {
 				err = cp.cloud.SetClusterLabels(ctx, cp.ref, apijson.Decode[container.SetLabelsRequest](update, apijson.At("labelFingerprint", cp.live.LabelFingerprint)))
 			} else {
-				err = cp.cloud.UpdateCluster(ctx, cp.ref, apijson.Decode[container.ClusterUpdate](update))
+				err = cp.cloud.UpdateCluster(ctx, cp.ref, apijson.Decode[container.ClusterUpdate](update), func(live *gcp.Cluster) bool {
+					return !findEdits(clusterEditables(), e.stated, apijson.Of(live.Cluster)).has(update)
+				})
 			}
 			if err != nil {
 				return err

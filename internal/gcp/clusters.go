@@ -3,10 +3,13 @@ package gcp
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
 	container "google.golang.org/api/container/v1beta1"
+	"google.golang.org/api/googleapi"
 
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
@@ -30,15 +33,16 @@ func (c *Client) Cluster(ctx context.Context, ref Ref) (*Cluster, error) {
 // Clusters lists a project's clusters, zonal and regional, in the region of
 // location, or everywhere if that is empty. A list that may be incomplete is an error.
 func (c *Client) Clusters(ctx context.Context, project, location string) ([]*Cluster, error) {
-	list, err := call(ctx, c.gke.Clusters.List(Ref{Project: project, Location: "-"}.parent()).Context(ctx).Do)
+	inScope := func(l string) bool { return location == "" || spec.Region(l) == spec.Region(location) }
+	list, err := call(ctx, func(...googleapi.CallOption) (*container.ListClustersResponse, error) {
+		list, err := c.gke.Clusters.List(Ref{Project: project, Location: "-"}.parent()).Context(ctx).Do()
+		if err == nil && slices.ContainsFunc(list.MissingZones, inScope) {
+			err = incomplete("GKE could not reach " + strings.Join(list.MissingZones, ", "))
+		}
+		return list, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list the clusters of project %s: %w", project, err)
-	}
-	inScope := func(l string) bool { return location == "" || spec.Region(l) == spec.Region(location) }
-	for _, zone := range list.MissingZones {
-		if inScope(zone) {
-			return nil, &Error{Kind: ErrUnavailable, Message: "GKE could not list the clusters in " + zone}
-		}
 	}
 	var clusters []*Cluster
 	for _, live := range list.Clusters {
@@ -120,14 +124,23 @@ func (c *Client) CreateCluster(ctx context.Context, ref Ref, want *container.Clu
 	return plan.ErrStale
 }
 
-// UpdateCluster changes one setting of a cluster and waits.
-func (c *Client) UpdateCluster(ctx context.Context, ref Ref, update *container.ClusterUpdate) error {
-	return c.mutate(ctx, ref, c.gke.Clusters.Update(ref.String(), &container.UpdateClusterRequest{Update: update}).Context(ctx).Do)
+// UpdateCluster changes one setting of a cluster and waits. If the reply is lost, made says whether the cluster has the change.
+func (c *Client) UpdateCluster(ctx context.Context, ref Ref, update *container.ClusterUpdate, made func(*Cluster) bool) error {
+	return c.changeCluster(ctx, ref, c.gke.Clusters.Update(ref.String(), &container.UpdateClusterRequest{Update: update}).Context(ctx).Do, made)
 }
 
 // SetClusterLabels replaces a cluster's labels and waits.
 func (c *Client) SetClusterLabels(ctx context.Context, ref Ref, req *container.SetLabelsRequest) error {
-	return c.mutate(ctx, ref, c.gke.Clusters.SetResourceLabels(ref.String(), req).Context(ctx).Do)
+	return c.changeCluster(ctx, ref, c.gke.Clusters.SetResourceLabels(ref.String(), req).Context(ctx).Do, func(live *Cluster) bool {
+		return maps.Equal(live.ResourceLabels, req.ResourceLabels)
+	})
+}
+
+func (c *Client) changeCluster(ctx context.Context, ref Ref, do gkeCall, made func(*Cluster) bool) error {
+	return c.mutateOnce(ctx, ref, "", do, func([]*container.Operation) (bool, error) {
+		live, err := c.Cluster(ctx, ref)
+		return err == nil && made(live), err
+	})
 }
 
 // DeleteCluster deletes a cluster and waits. One that is already gone is no error.

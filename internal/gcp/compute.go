@@ -9,6 +9,8 @@ import (
 
 	compute "google.golang.org/api/compute/v1"
 	container "google.golang.org/api/container/v1beta1"
+	"google.golang.org/api/googleapi"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/slipway-dev/slipway/internal/plan"
 )
@@ -48,7 +50,7 @@ func (c *Client) Policies(ctx context.Context, ref Ref) ([]*compute.ResourcePoli
 func (c *Client) CreatePolicy(ctx context.Context, ref Ref, want *compute.ResourcePolicy) error {
 	err := c.mutateCompute(ctx, ref, c.compute.ResourcePolicies.Insert(ref.Project, ref.region(), want).Context(ctx).Do)
 	if errors.Is(err, ErrExists) {
-		// It may be another run's, or the echo of ours, and still be on its way.
+		// It may be another run's, and still be on its way.
 		return plan.Poll(ctx, time.Second, func() (bool, error) {
 			live, err := c.Policy(ctx, ref, want.Name)
 			return err == nil && live.Status != "CREATING", err
@@ -64,7 +66,9 @@ func (c *Client) DeletePolicy(ctx context.Context, ref Ref, name string) error {
 
 // mutateCompute sends a request that starts a global or regional operation, and waits for that to end.
 func (c *Client) mutateCompute(ctx context.Context, ref Ref, do computeCall) error {
-	op, err := call(ctx, do)
+	// To a repeat with the same ID, Compute Engine answers with the first request's operation.
+	id := googleapi.QueryParameter("requestId", string(uuid.NewUUID()))
+	op, err := call(ctx, func(...googleapi.CallOption) (*compute.Operation, error) { return do(id) })
 	if err != nil {
 		return err
 	}
@@ -73,10 +77,15 @@ func (c *Client) mutateCompute(ctx context.Context, ref Ref, do computeCall) err
 	if op.Region == "" {
 		wait = c.compute.GlobalOperations.Wait(ref.Project, op.Name).Context(ctx).Do
 	}
-	for op.Status != "DONE" {
-		if op, err = call(ctx, wait); err != nil {
-			return err
+	name := op.Name
+	err = plan.Poll(ctx, pollInterval, func() (done bool, err error) {
+		if op.Status != "DONE" {
+			op, err = call(ctx, wait)
 		}
+		return err == nil && op.Status == "DONE", err
+	})
+	if err != nil {
+		return lostTrack(ctx, name, err)
 	}
 	if op.Error == nil || len(op.Error.Errors) == 0 {
 		return nil

@@ -23,13 +23,52 @@ const (
 	maxSeparatePolls = 4
 )
 
-// mutate sends a request that starts a GKE operation, and waits for that to end.
-func (c *Client) mutate(ctx context.Context, ref Ref, do func(...googleapi.CallOption) (*container.Operation, error)) error {
+type gkeCall = func(...googleapi.CallOption) (*container.Operation, error)
+
+// mutate sends a request that starts a GKE operation and does no harm if it is repeated, and waits for the operation to end.
+func (c *Client) mutate(ctx context.Context, ref Ref, do gkeCall) error {
 	op, err := call(ctx, do)
 	if err != nil {
 		return err
 	}
 	return c.wait(ctx, ref, op)
+}
+
+// mutateOnce is mutate for a change to a cluster, or to one of its pools, that a repeat would make again or refuse.
+// After a lost reply it lets the running operations end, and made then says whether one of them was ours.
+func (c *Client) mutateOnce(ctx context.Context, ref Ref, pool string, do gkeCall, made func(succeeded []*container.Operation) (bool, error)) error {
+	op, err := callOnce(ctx, do, func() (bool, error) {
+		ops, err := c.running(ctx, ref, pool)
+		if err != nil {
+			return false, err
+		}
+		var succeeded []*container.Operation
+		for _, op := range ops {
+			if op, err = c.follow(ctx, ref, op); err != nil {
+				return false, err
+			} else if outcome(op) == nil {
+				succeeded = append(succeeded, op)
+			}
+		}
+		return made(succeeded)
+	})
+	if op == nil || err != nil {
+		return err
+	}
+	return c.wait(ctx, ref, op)
+}
+
+// running lists the operations that are under way on a cluster, or on one of its pools if pool is not empty.
+func (c *Client) running(ctx context.Context, ref Ref, pool string) ([]*container.Operation, error) {
+	target := "/" + ref.Location + "/clusters/" + ref.Name
+	if pool != "" {
+		target += "/nodePools/" + pool
+	}
+	ops, err := c.listOperations(ctx, ref)
+	// Only the end of the link is reliable: its start may hold the project's number.
+	return slices.DeleteFunc(ops, func(op *container.Operation) bool {
+		return op.Status == "DONE" || !strings.HasSuffix(op.TargetLink, target)
+	}), err
 }
 
 // finishCreate waits for a creation. GKE has no request IDs, so "already exists"
@@ -47,20 +86,13 @@ func (c *Client) finishCreate(ctx context.Context, ref Ref, pool string, op *con
 // Join waits for whatever is being done to a cluster, or to one of its pools if pool
 // is not empty. It fails unless the thing then exists and is in working order.
 func (c *Client) Join(ctx context.Context, ref Ref, pool string) error {
-	target := "/" + ref.Location + "/clusters/" + ref.Name
-	if pool != "" {
-		target += "/nodePools/" + pool
-	}
-	ops, err := c.listOperations(ctx, ref)
+	ops, err := c.running(ctx, ref, pool)
 	if err != nil {
 		return err
 	}
 	for _, op := range ops {
-		// Only the end of the link is reliable: its start may hold the project's number.
-		if op.Status != "DONE" && strings.HasSuffix(op.TargetLink, target) {
-			if err := c.wait(ctx, ref, op); err != nil {
-				return err
-			}
+		if err := c.wait(ctx, ref, op); err != nil {
+			return err
 		}
 	}
 	if pool == "" {
@@ -70,7 +102,7 @@ func (c *Client) Join(ctx context.Context, ref Ref, pool string) error {
 		}
 		return live.Failure()
 	}
-	live, err := call(ctx, c.gke.Clusters.NodePools.Get(ref.pool(pool)).Context(ctx).Do)
+	live, err := c.pool(ctx, ref, pool)
 	if err != nil {
 		return err
 	}
@@ -103,6 +135,15 @@ func failure(message string, conditions []*container.StatusCondition) error {
 }
 
 func (c *Client) wait(ctx context.Context, ref Ref, op *container.Operation) error {
+	op, err := c.follow(ctx, ref, op)
+	if err != nil {
+		return err
+	}
+	return outcome(op)
+}
+
+// follow returns an operation once it has ended.
+func (c *Client) follow(ctx context.Context, ref Ref, op *container.Operation) (*container.Operation, error) {
 	c.ops.waiters.Add(1)
 	defer c.ops.waiters.Add(-1)
 	name := op.Name
@@ -114,14 +155,23 @@ func (c *Client) wait(ctx context.Context, ref Ref, op *container.Operation) err
 		}
 		return err == nil && op.Status == "DONE", err
 	})
+	return op, lostTrack(ctx, name, err)
+}
+
+// lostTrack words the failure to follow an operation, if err is one.
+func lostTrack(ctx context.Context, operation string, err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w; %s goes on in the cloud", ctx.Err(), name)
-	case err != nil:
-		// Not %w: a missing operation must not read as a missing cluster or pool.
-		return fmt.Errorf("lost track of %s, which may still be running: %s", name, err.Error())
+		return fmt.Errorf("%w; %s goes on in the cloud", ctx.Err(), operation)
 	}
-	// DONE is not success. The reason is in error, or in the fields that it replaced.
+	// It has no kind: a missing operation must not read as a missing resource, nor an outage as a reason to ask again.
+	return &Error{Message: fmt.Sprintf("lost track of %s, which may still be running: %v", operation, err)}
+}
+
+// outcome is the error of an operation that has ended. DONE is not success: the reason is in error, or in the fields that it replaced.
+func outcome(op *container.Operation) error {
 	message := op.StatusMessage
 	if op.Error != nil {
 		message = cmp.Or(op.Error.Message, message, fmt.Sprintf("code %d", op.Error.Code))
@@ -168,7 +218,13 @@ func (c *Client) recentOperations(ctx context.Context, ref Ref) ([]*container.Op
 }
 
 func (c *Client) listOperations(ctx context.Context, ref Ref) ([]*container.Operation, error) {
-	list, err := call(ctx, c.gke.Operations.List(ref.parent()).Context(ctx).Do)
+	list, err := call(ctx, func(...googleapi.CallOption) (*container.ListOperationsResponse, error) {
+		list, err := c.gke.Operations.List(ref.parent()).Context(ctx).Do()
+		if err == nil && len(list.MissingZones) > 0 {
+			err = incomplete("GKE could not reach " + strings.Join(list.MissingZones, ", "))
+		}
+		return list, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list the operations in %s: %w", ref.Location, err)
 	}

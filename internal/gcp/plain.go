@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -74,7 +73,7 @@ func (s service) wait(ctx context.Context, op *longOperation) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w; %s may go on in the cloud", err, name)
+		return lostTrack(ctx, name, err)
 	case op.Error != nil:
 		return failure(op.Error.Message, nil)
 	}

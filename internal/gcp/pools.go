@@ -2,6 +2,7 @@ package gcp
 
 import (
 	"context"
+	"slices"
 
 	container "google.golang.org/api/container/v1beta1"
 )
@@ -15,7 +16,18 @@ func (c *Client) CreatePool(ctx context.Context, ref Ref, want *container.NodePo
 // ResizePool sets a pool's nodes per zone and waits.
 func (c *Client) ResizePool(ctx context.Context, ref Ref, name string, nodes int) error {
 	req := &container.SetNodePoolSizeRequest{NodeCount: int64(nodes), ForceSendFields: []string{"NodeCount"}}
-	return c.mutate(ctx, ref, c.gke.Clusters.NodePools.SetSize(ref.pool(name), req).Context(ctx).Do)
+	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.SetSize(ref.pool(name), req).Context(ctx).Do, func(succeeded []*container.Operation) (bool, error) {
+		// The size is only a target, which an operation that failed may have set too.
+		if !includes(succeeded, "SET_NODE_POOL_SIZE") {
+			return false, nil
+		}
+		live, err := c.pool(ctx, ref, name)
+		if err != nil {
+			return false, err
+		}
+		size, err := c.PoolSize(ctx, live)
+		return size == nodes*len(live.Locations), err
+	})
 }
 
 // SetPoolAutoscaling replaces a pool's autoscaling limits and waits.
@@ -36,7 +48,19 @@ func (c *Client) SetPoolManagement(ctx context.Context, ref Ref, name string, ma
 	return c.mutate(ctx, ref, c.gke.Clusters.NodePools.SetManagement(ref.pool(name), req).Context(ctx).Do)
 }
 
-// UpdatePool changes one setting of a pool and waits.
-func (c *Client) UpdatePool(ctx context.Context, ref Ref, name string, update *container.UpdateNodePoolRequest) error {
-	return c.mutate(ctx, ref, c.gke.Clusters.NodePools.Update(ref.pool(name), update).Context(ctx).Do)
+// UpdatePool changes one setting of a pool and waits. If the reply is lost, made says whether the pool has the change.
+// It is also told whether the nodes have just been updated, since not every change shows in the pool.
+func (c *Client) UpdatePool(ctx context.Context, ref Ref, name string, update *container.UpdateNodePoolRequest, made func(live *container.NodePool, updated bool) bool) error {
+	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.Update(ref.pool(name), update).Context(ctx).Do, func(succeeded []*container.Operation) (bool, error) {
+		live, err := c.pool(ctx, ref, name)
+		return err == nil && PoolFailure(live) == nil && made(live, includes(succeeded, "UPGRADE_NODES")), err
+	})
+}
+
+func (c *Client) pool(ctx context.Context, ref Ref, name string) (*container.NodePool, error) {
+	return call(ctx, c.gke.Clusters.NodePools.Get(ref.pool(name)).Context(ctx).Do)
+}
+
+func includes(ops []*container.Operation, kind string) bool {
+	return slices.ContainsFunc(ops, func(op *container.Operation) bool { return op.OperationType == kind })
 }

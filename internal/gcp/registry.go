@@ -40,13 +40,15 @@ func (c *Client) CreateRepository(ctx context.Context, r Repository) (string, er
 	want := &registry.Repository{Format: "DOCKER", Description: "Images of jobs submitted with slipway"}
 	op, err := call(ctx, c.registry.Repositories.Create(r.parent(), want).RepositoryId(r.Name).Context(ctx).Do)
 	if err == nil {
-		plan.WaitOn(ctx, op.Name, "Artifact Registry is working on it")
+		name := op.Name
+		plan.WaitOn(ctx, name, "Artifact Registry is working on it")
 		err = plan.Poll(ctx, pollInterval, func() (done bool, err error) {
 			if !op.Done {
 				op, err = call(ctx, c.registry.Operations.Get(op.Name).Context(ctx).Do)
 			}
 			return err == nil && op.Done, err
 		})
+		err = lostTrack(ctx, name, err)
 	}
 	if err == nil && op.Error != nil {
 		err = failure(op.Error.Message, nil)

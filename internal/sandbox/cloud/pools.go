@@ -125,6 +125,8 @@ func (s *Server) prepare(c *call, p, next *pool) (build, error) {
 			shortage = exhausted("GCE_STOCKOUT", fmt.Sprintf("Google Compute Engine: Not all instances running in IGM. Expected %d, running %d. "+
 				"Current errors: [GCE_STOCKOUT]: Instance creation failed: The zone 'projects/%s/zones/%s' does not have enough resources "+
 				"available to fulfill the request. Try a different zone, or try again later.", p.vms+more, p.vms, ref.Project, zone))
+		case p.Spec.Status == provisioning && s.strikes(PoolError, c, subject):
+			shortage = fmt.Errorf("the pool's resources were brought up, but only 0 nodes out of %d have registered", more)
 		case next.reservation != nil:
 			shortage = s.draw(p, next, more)
 		}
