@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-dev/slipway/internal/explain"
 	"github.com/slipway-dev/slipway/internal/gcp"
@@ -202,8 +201,7 @@ func (s *submit) show(sub *workload.Submission) error {
 	if err := s.save(sub); err != nil {
 		return err
 	}
-	object := sub.Object()
-	return s.out.print(object, func() error { return manifest.Encode(s.console.Out, []*unstructured.Unstructured{object}) })
+	return s.out.print(sub.Object(), func() error { return manifest.Encode(s.console.Out, sub.Objects()) })
 }
 
 func (s *submit) warn(sub *workload.Submission) {
@@ -217,7 +215,7 @@ func (s *submit) save(sub *workload.Submission) error {
 		return nil
 	}
 	var text bytes.Buffer
-	if err := manifest.Encode(&text, []*unstructured.Unstructured{sub.Object()}); err != nil {
+	if err := manifest.Encode(&text, sub.Objects()); err != nil {
 		return err
 	}
 	// The job's environment may hold secrets.

@@ -149,7 +149,7 @@ func (s *Snapshot) poolsFor(j job) ([]Pool, error) {
 	byPolicy := map[string][]Pool{}
 	var best []Pool
 	ofType := false
-	for _, p := range s.Pools {
+	for _, p := range j.cubesOrNot(s.Pools) {
 		if p.Name == systemPool || p.Name == queue.PathwaysPool {
 			continue
 		}
