@@ -34,18 +34,20 @@ func xpkRecords(cluster string, pools []nodePool, limits chipLimits) []kube.Want
 		vms[deviceType] += p.nodes
 		resources[deviceType] = strconv.Itoa(vms[deviceType])
 	}
-	// xpk knows of one capacity type for a whole cluster.
-	first := pools[0]
+	records := []kube.Want{kube.Stated(configMap(cluster+"-resources-configmap", resources))}
+	// xpk knows of one capacity type for a whole cluster. The pools that GKE makes for jobs have no say in it.
+	i := slices.IndexFunc(pools, func(p nodePool) bool { return !p.autoprovisioned() || p.group != "" || p.hasStem(xpkStem(cluster)) })
+	if i < 0 {
+		return records
+	}
+	first := pools[i]
 	metadata := map[string]string{"capacity_type": map[spec.Capacity]string{
 		spec.OnDemand: "ON_DEMAND", spec.Spot: "SPOT", spec.Reserved: "RESERVATION", spec.Flex: "FLEX_START",
 	}[first.capacity]}
 	if first.reservation != "" {
 		metadata["reservation_id"] = first.reservation
 	}
-	return []kube.Want{
-		kube.Stated(configMap(cluster+"-resources-configmap", resources)),
-		kube.Default(configMap(metadataName(cluster), metadata)),
-	}
+	return append(records, kube.Default(configMap(metadataName(cluster), metadata)))
 }
 
 func configMap(name string, data map[string]string) *unstructured.Unstructured {
