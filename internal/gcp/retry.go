@@ -19,6 +19,9 @@ func call[T any](ctx context.Context, do func(...googleapi.CallOption) (T, error
 	started := time.Now()
 	err = plan.Poll(ctx, 2*time.Second, func() (bool, error) {
 		for outage := new(plan.Outage); ; {
+			if err := plan.Permit(ctx); err != nil {
+				return true, err
+			}
 			result, err = do()
 			err = classify(err)
 			e, failed := errors.AsType[*Error](err)

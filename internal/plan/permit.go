@@ -7,19 +7,27 @@ import (
 
 type permitKey struct{}
 
-// WithPermit returns a context in which no write leaves a Guarded transport until permit has returned nil.
+// WithPermit returns a context whose Permit is permit.
 func WithPermit(ctx context.Context, permit func(context.Context) error) context.Context {
 	return context.WithValue(ctx, permitKey{}, permit)
 }
 
-// Guarded has every request but a GET wait for its context's permit, if that has one.
+// Permit waits until the work that ctx belongs to may change things.
+func Permit(ctx context.Context) error {
+	if permit, ok := ctx.Value(permitKey{}).(func(context.Context) error); ok {
+		return permit(ctx)
+	}
+	return nil
+}
+
+// Guarded has every request but a GET wait for its context's Permit.
 func Guarded(next http.RoundTripper) http.RoundTripper { return guarded{next} }
 
 type guarded struct{ next http.RoundTripper }
 
 func (g guarded) RoundTrip(req *http.Request) (*http.Response, error) {
-	if permit, ok := req.Context().Value(permitKey{}).(func(context.Context) error); ok && req.Method != http.MethodGet {
-		if err := permit(req.Context()); err != nil {
+	if req.Method != http.MethodGet {
+		if err := Permit(req.Context()); err != nil {
 			if req.Body != nil {
 				_ = req.Body.Close()
 			}
