@@ -137,7 +137,7 @@ func (c *Client) SetClusterLabels(ctx context.Context, ref Ref, req *container.S
 }
 
 func (c *Client) changeCluster(ctx context.Context, ref Ref, do gkeCall, made func(*Cluster) bool) error {
-	return c.mutateOnce(ctx, ref, "", do, func([]*container.Operation) (bool, error) {
+	return c.mutateOnce(ctx, ref, "", do, nil, func([]*container.Operation) (bool, error) {
 		live, err := c.Cluster(ctx, ref)
 		return err == nil && made(live), err
 	})

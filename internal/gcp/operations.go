@@ -35,13 +35,15 @@ func (c *Client) mutate(ctx context.Context, ref Ref, do gkeCall) error {
 }
 
 // mutateOnce is mutate for a change to a cluster, or to one of its pools, that a repeat would make again or refuse.
-// After a lost reply it lets the running operations end, and made then says whether one of them was ours.
-func (c *Client) mutateOnce(ctx context.Context, ref Ref, pool string, do gkeCall, made func(succeeded []*container.Operation) (bool, error)) error {
+// After a lost reply it lets the operations end that may be ours, and made then says whether one of them was.
+// Those are the running ones or, if earlier is not nil, all that it lacks.
+func (c *Client) mutateOnce(ctx context.Context, ref Ref, pool string, do gkeCall, earlier map[string]bool, made func(succeeded []*container.Operation) (bool, error)) error {
 	op, err := callOnce(ctx, do, func() (bool, error) {
-		ops, err := c.running(ctx, ref, pool)
+		ops, err := c.operationsOn(ctx, ref, pool)
 		if err != nil {
 			return false, err
 		}
+		ops = slices.DeleteFunc(ops, func(op *container.Operation) bool { return earlier[op.Name] || earlier == nil && op.Status == "DONE" })
 		var succeeded []*container.Operation
 		for _, op := range ops {
 			if op, err = c.follow(ctx, ref, op); err != nil {
@@ -58,8 +60,18 @@ func (c *Client) mutateOnce(ctx context.Context, ref Ref, pool string, do gkeCal
 	return c.wait(ctx, ref, op)
 }
 
-// running lists the operations that are under way on a cluster, or on one of its pools if pool is not empty.
-func (c *Client) running(ctx context.Context, ref Ref, pool string) ([]*container.Operation, error) {
+// history names a pool's operations so far, for a change that only a new operation can vouch for.
+func (c *Client) history(ctx context.Context, ref Ref, pool string) (map[string]bool, error) {
+	ops, err := c.operationsOn(ctx, ref, pool)
+	names := map[string]bool{}
+	for _, op := range ops {
+		names[op.Name] = true
+	}
+	return names, err
+}
+
+// operationsOn lists the operations on a cluster, or on one of its pools if pool is not empty.
+func (c *Client) operationsOn(ctx context.Context, ref Ref, pool string) ([]*container.Operation, error) {
 	target := "/" + ref.Location + "/clusters/" + ref.Name
 	if pool != "" {
 		target += "/nodePools/" + pool
@@ -67,7 +79,7 @@ func (c *Client) running(ctx context.Context, ref Ref, pool string) ([]*containe
 	ops, err := c.listOperations(ctx, ref)
 	// Only the end of the link is reliable: its start may hold the project's number.
 	return slices.DeleteFunc(ops, func(op *container.Operation) bool {
-		return op.Status == "DONE" || !strings.HasSuffix(op.TargetLink, target)
+		return !strings.HasSuffix(op.TargetLink, target)
 	}), err
 }
 
@@ -86,11 +98,14 @@ func (c *Client) finishCreate(ctx context.Context, ref Ref, pool string, op *con
 // Join waits for whatever is being done to a cluster, or to one of its pools if pool
 // is not empty. It fails unless the thing then exists and is in working order.
 func (c *Client) Join(ctx context.Context, ref Ref, pool string) error {
-	ops, err := c.running(ctx, ref, pool)
+	ops, err := c.operationsOn(ctx, ref, pool)
 	if err != nil {
 		return err
 	}
 	for _, op := range ops {
+		if op.Status == "DONE" {
+			continue
+		}
 		if err := c.wait(ctx, ref, op); err != nil {
 			return err
 		}

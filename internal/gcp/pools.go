@@ -16,7 +16,11 @@ func (c *Client) CreatePool(ctx context.Context, ref Ref, want *container.NodePo
 // ResizePool sets a pool's nodes per zone and waits.
 func (c *Client) ResizePool(ctx context.Context, ref Ref, name string, nodes int) error {
 	req := &container.SetNodePoolSizeRequest{NodeCount: int64(nodes), ForceSendFields: []string{"NodeCount"}}
-	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.SetSize(ref.pool(name), req).Context(ctx).Do, func(succeeded []*container.Operation) (bool, error) {
+	earlier, err := c.history(ctx, ref, name)
+	if err != nil {
+		return err
+	}
+	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.SetSize(ref.pool(name), req).Context(ctx).Do, earlier, func(succeeded []*container.Operation) (bool, error) {
 		// The size is only a target, which an operation that failed may have set too.
 		if !includes(succeeded, "SET_NODE_POOL_SIZE") {
 			return false, nil
@@ -51,7 +55,14 @@ func (c *Client) SetPoolManagement(ctx context.Context, ref Ref, name string, ma
 // UpdatePool changes one setting of a pool and waits. If the reply is lost, made says whether the pool has the change.
 // It is also told whether the nodes have just been updated, since not every change shows in the pool.
 func (c *Client) UpdatePool(ctx context.Context, ref Ref, name string, update *container.UpdateNodePoolRequest, made func(live *container.NodePool, updated bool) bool) error {
-	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.Update(ref.pool(name), update).Context(ctx).Do, func(succeeded []*container.Operation) (bool, error) {
+	var earlier map[string]bool
+	if update.NodeVersion != "" {
+		var err error
+		if earlier, err = c.history(ctx, ref, name); err != nil {
+			return err
+		}
+	}
+	return c.mutateOnce(ctx, ref, name, c.gke.Clusters.NodePools.Update(ref.pool(name), update).Context(ctx).Do, earlier, func(succeeded []*container.Operation) (bool, error) {
 		live, err := c.pool(ctx, ref, name)
 		return err == nil && PoolFailure(live) == nil && made(live, includes(succeeded, "UPGRADE_NODES")), err
 	})
