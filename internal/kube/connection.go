@@ -6,6 +6,7 @@ import (
 	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // connection holds requests back while the first one connects, so that they share its HTTP/2
@@ -18,7 +19,13 @@ type connection struct {
 	settled chan struct{}
 	// err is why the first request could not connect.
 	err error
+	// near says that the handshake took less than nearby.
+	near bool
 }
+
+// nearby is a handshake of two round trips and its arithmetic, within one data centre or region.
+// There the network outruns gzip, which doubles the cost of a list of nodes at both ends.
+const nearby = 10 * time.Millisecond
 
 func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	if c.begun.CompareAndSwap(false, true) {
@@ -26,7 +33,7 @@ func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	select {
 	case <-c.settled:
-		return c.bare.RoundTrip(req)
+		return c.send(req)
 	default:
 	}
 	var err error
@@ -36,7 +43,7 @@ func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	case <-c.settled:
 		// Those that waited share a failure, or an address that does not answer would cost two timeouts.
 		if err = c.err; err == nil {
-			return c.bare.RoundTrip(req)
+			return c.send(req)
 		}
 	}
 	if req.Body != nil {
@@ -45,11 +52,23 @@ func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	return nil, err
 }
 
+func (c *connection) send(req *http.Request) (*http.Response, error) {
+	if c.near {
+		req = req.Clone(req.Context())
+		req.Header.Set("Accept-Encoding", "identity")
+	}
+	return c.bare.RoundTrip(req)
+}
+
 // open sends the first request, and lets the others go as soon as it has a connection.
 func (c *connection) open(req *http.Request, connected func()) (*http.Response, error) {
-	ctx := httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+	started := time.Now()
+	ctx := httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		connected()
-		c.settle.Do(func() { close(c.settled) })
+		c.settle.Do(func() {
+			c.near = !got.Reused && time.Since(started) < nearby
+			close(c.settled)
+		})
 	}})
 	resp, err := c.bare.RoundTrip(req.WithContext(ctx))
 	c.settle.Do(func() {
