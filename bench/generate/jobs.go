@@ -15,6 +15,9 @@ import (
 	"github.com/slipway-dev/slipway/internal/workload"
 )
 
+// ToolkitLabel is on every JobSet, since gcluster lists no others.
+const ToolkitLabel = "gcluster.google.com/workload"
+
 // putJob stores a job as JobSet's and Kueue's controllers would have left it.
 func (g *generator) putJob(j *job) error {
 	js, err := workload.JobSet(g.submission(j), workload.Facts{Namespace: j.team.local.Namespace})
@@ -22,6 +25,7 @@ func (g *generator) putJob(j *job) error {
 		return err
 	}
 	js.UID, js.CreationTimestamp, js.Generation = g.uid(), metav1.NewTime(j.created), 1
+	js.Labels[ToolkitLabel] = j.name
 	js.Spec.Suspend = new(j.state == waiting)
 	js.Status = j.jobSetStatus(&js.Spec.ReplicatedJobs[0])
 	manage(js, js.APIVersion, "slipway", "jobset")

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	container "google.golang.org/api/container/v1beta1"
 
@@ -54,6 +55,7 @@ type cluster struct {
 }
 
 func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (cloud.Endpoint, error) {
+	began := time.Now()
 	dir, err := os.MkdirTemp(".", ref.Name+"-")
 	if err != nil {
 		return cloud.Endpoint{}, err
@@ -66,10 +68,11 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 	if err != nil {
 		return cloud.Endpoint{}, fmt.Errorf("start the control plane: %w", err)
 	}
-	if err := c.startNodes(ctx, cloud.Autoprovisioner{Server: cs.cloud, Cluster: ref}, cs.orders, cs.registry); err != nil {
+	if err := c.startNodes(ctx, cloud.Autoprovisioner{Server: cs.cloud, Cluster: ref}, cs); err != nil {
 		return cloud.Endpoint{}, errors.Join(fmt.Errorf("start the nodes: %w", err), c.stop())
 	}
 	close(c.started)
+	cs.wire.NoteStart(Boot, began)
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	cs.running[ref] = c
@@ -77,7 +80,7 @@ func (cs *clusters) StartCluster(ctx context.Context, ref cloud.ClusterRef) (clo
 }
 
 // startNodes starts what runs until stop. Ctx bounds only the start.
-func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o orders, registry string) error {
+func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, cs *clusters) error {
 	var life context.Context
 	life, c.stopNodes = context.WithCancel(c.plane.Context())
 	defer context.AfterFunc(ctx, c.stopNodes)()
@@ -85,12 +88,12 @@ func (c *cluster) startNodes(ctx context.Context, gke cloud.Autoprovisioner, o o
 	if err != nil {
 		return err
 	}
-	if c.controllers, err = controller.New(o.Components, c.plane, filepath.Join(c.dir, "controllers")); err != nil {
+	if c.controllers, err = controller.New(cs.Components, c.plane, filepath.Join(c.dir, "controllers")); err != nil {
 		return err
 	}
 	if c.kubelet, err = kubelet.Start(life, kubelet.Options{
-		Config: c.plane.Config, Dir: filepath.Join(c.dir, "pods"), RunCommands: o.Options.RunCommands,
-		Cert: cert.TLS(), ClientCAs: c.plane.CA.Pool(), Runtime: c.controllers, Registry: registry,
+		Config: c.plane.Config, Dir: filepath.Join(c.dir, "pods"), RunCommands: cs.Options.RunCommands,
+		Cert: cert.TLS(), ClientCAs: c.plane.CA.Pool(), Runtime: timedRuntime{c.controllers, cs.wire}, Registry: cs.registry,
 	}); err != nil {
 		return err
 	}

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway-dev/slipway/internal/sandbox/controlplane"
+	"github.com/slipway-dev/slipway/internal/sandbox/kubelet"
 	"github.com/slipway-dev/slipway/internal/sandbox/wire"
 )
 
@@ -26,6 +30,23 @@ func (s *Sandbox) Freeze(ctx context.Context, cluster string) (doors controlplan
 	err = s.call(ctx, freezePath, cluster, &doors)
 	doors.Kubeconfig, doors.EtcdSocket = filepath.Join(s.dir, doors.Kubeconfig), filepath.Join(s.dir, doors.EtcdSocket)
 	return doors, err
+}
+
+// Boot names the start of a control plane in a trace. The other starts are those of controllers.
+const Boot = "control plane"
+
+// timedRuntime notes how long each controller takes to start.
+type timedRuntime struct {
+	kubelet.Runtime
+	wire *wire.Wire
+}
+
+func (t timedRuntime) Run(ctx context.Context, pod *corev1.Pod, logs io.Writer, ready func()) error {
+	began := time.Now()
+	return t.Runtime.Run(ctx, pod, logs, func() {
+		t.wire.NoteStart(pod.Namespace, began)
+		ready()
+	})
 }
 
 func (cs *clusters) freeze(_ context.Context, name string) (any, error) {

@@ -30,7 +30,9 @@ func (w *Wire) Cloud(serviceOf func(*http.Request) string, next http.Handler) ht
 		service, latency := serviceOf(r), w.latency()
 		time.Sleep(time.Until(w.join(service, r.RemoteAddr, latency)))
 		time.Sleep(latency / 2)
-		w.traced(service, next).ServeHTTP(&slowReply{out, latency / 2}, r)
+		reply := &slowReply{out, latency / 2}
+		defer reply.travel()
+		w.traced(service, next).ServeHTTP(reply, r)
 	})
 }
 
@@ -65,7 +67,7 @@ func (c carrier) Close() error {
 	return c.Conn.Close()
 }
 
-// slowReply holds back the start of a reply.
+// slowReply holds back a reply's body. The server sends the header with it, or when the handler returns.
 type slowReply struct {
 	http.ResponseWriter
 	delay time.Duration
@@ -74,11 +76,6 @@ type slowReply struct {
 func (s *slowReply) travel() {
 	time.Sleep(s.delay)
 	s.delay = 0
-}
-
-func (s *slowReply) WriteHeader(status int) {
-	s.travel()
-	s.ResponseWriter.WriteHeader(status)
 }
 
 func (s *slowReply) Write(data []byte) (int, error) {

@@ -11,6 +11,9 @@ import (
 // protocols' own windows limit its speed.
 const packetSize, packetsUnderWay = 64 << 10, 1024
 
+// KubernetesAPI is the API of a Request that is not to the cloud.
+const KubernetesAPI = "kubernetes"
+
 // KubernetesListener delays the bytes of each connection, so that TLS and HTTP/2
 // pay for their own exchanges. TCP's handshake adds one round trip.
 func (w *Wire) KubernetesListener(l net.Listener) net.Listener {
@@ -28,7 +31,7 @@ func (w *Wire) KubernetesListener(l net.Listener) net.Listener {
 }
 
 // Kubernetes traces the requests that come through a KubernetesListener.
-func (w *Wire) Kubernetes(next http.Handler) http.Handler { return w.traced("kubernetes", next) }
+func (w *Wire) Kubernetes(next http.Handler) http.Handler { return w.traced(KubernetesAPI, next) }
 
 // carry starts after a wait, and delivers what it reads a delay later.
 func carry(from, to net.Conn, wait, delay time.Duration) {

@@ -13,17 +13,21 @@ type Trace struct {
 	Connections int `json:"connections"`
 	// Requests are in the order of their arrival.
 	Requests []Request `json:"requests"`
+	// Starts is how long each of the sandbox's own programs took to be ready.
+	Starts map[string]time.Duration `json:"starts"`
 
 	began time.Time
 }
 
 // Request is one request, with times from the start of the trace as the server saw them.
 type Request struct {
-	// API is "kubernetes", or the name of a cloud service.
+	// API is KubernetesAPI, or the name of a cloud service.
 	API    string `json:"api"`
 	Method string `json:"method"`
 	URI    string `json:"uri"`
-	Accept string `json:"accept,omitempty"`
+	// Accept and Encoding are the forms of answer that the client asked for.
+	Accept   string `json:"accept,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
 	// Stream is set for a watch or a followed log. It counts as answered once it is open.
 	Stream bool `json:"stream,omitempty"`
 	// Status is 0 for a request that got no answer.
@@ -57,7 +61,7 @@ func (t Trace) InSeries() int { return slices.Max(append(t.Rounds(), 0)) }
 func (w *Wire) Begin(latency time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.trace = &Trace{Latency: latency, began: time.Now()}
+	w.trace = &Trace{Latency: latency, Starts: map[string]time.Duration{}, began: time.Now()}
 	clear(w.sessions)
 }
 
@@ -70,6 +74,15 @@ func (w *Wire) End() (t Trace) {
 		t.Requests = slices.Clone(t.Requests) // streams may still be open
 	}
 	return t
+}
+
+// NoteStart records that a program which began to start then is ready now.
+func (w *Wire) NoteStart(name string, began time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.trace != nil {
+		w.trace.Starts[name] = time.Since(began)
+	}
 }
 
 func (w *Wire) noteConnection() {
@@ -87,7 +100,8 @@ func (w *Wire) traced(api string, next http.Handler) http.Handler {
 			query := r.URL.Query()
 			out = &tracedReply{out, w, t, len(t.Requests)}
 			t.Requests = append(t.Requests, Request{
-				API: api, Method: r.Method, URI: r.URL.RequestURI(), Accept: r.Header.Get("Accept"),
+				API: api, Method: r.Method, URI: r.URL.RequestURI(),
+				Accept: r.Header.Get("Accept"), Encoding: r.Header.Get("Accept-Encoding"),
 				Stream: query.Has("watch") || query.Has("follow"), Arrived: time.Since(t.began),
 			})
 		}
