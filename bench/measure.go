@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -55,7 +54,7 @@ func (s *stage) once(ctx context.Context, t tool, line string, n int, latency ti
 		figures, err := cmd.CombinedOutput()
 		if err != nil {
 			said, _ := os.ReadFile(output)
-			return fmt.Errorf("%s %s: %s\n%s", t, line, bytes.TrimSpace(figures), bytes.TrimSpace(said[max(0, len(said)-1500):]))
+			return fmt.Errorf("%s %s: %s\n%s", t, line, site.Tail(figures), site.Tail(said))
 		}
 		_, err = fmt.Sscan(string(figures), &r.Wall, &r.CPU, &r.PeakBytes)
 		return err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -80,6 +81,10 @@ func (b *bench) small(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		batchJob, err := s.Command(ctx, s.Slipway, strings.Fields(submitBatch)...).Output()
+		if err != nil {
+			return fmt.Errorf("slipway %s: %w", submitBatch, err)
+		}
 		again := do(createAgain, createSmall+at).with(xpk, createSmall+xpkAt)
 		distant := &stage{bench: b, Site: s.Site, table: far, latency: 50 * time.Millisecond}
 		return errors.Join(
@@ -87,7 +92,7 @@ func (b *bench) small(ctx context.Context) error {
 			s.measure(ctx, everydayWork(jobs)...),
 			distant.measure(ctx, listWork(), whyWork(jobs), submitWork("far", jobs)),
 			s.Do(ctx, strings.Fields("workload delete --filter-by-job ^far- --yes"+at)...),
-			s.measure(ctx, liveWork(jobs)...),
+			s.measure(ctx, liveWork(jobs, string(batchJob))...),
 			s.smallRivals(ctx, jobs, again),
 			s.measure(ctx, command("cluster delete", "--yes"+at).onlyOnce()),
 		)

@@ -63,7 +63,10 @@ func (b *bench) rivalEnv(s *site.Site) ([]string, error) {
 		env = append(env, name+"="+value)
 	}
 	path := strings.Join([]string{home, filepath.Dir(b.program(kubectl)), os.Getenv("PATH")}, string(filepath.ListSeparator))
-	return append(env, "HOME="+home, "PATH="+path, "PIP_NO_INDEX=1"), errors.Join(
+	// Without the last two, Google's Python libraries look for credentials, on the metadata server too.
+	env = append(env, "HOME="+home, "PATH="+path, "PIP_NO_INDEX=1", "NO_GCE_CHECK=true",
+		"STORAGE_EMULATOR_HOST="+strings.TrimSuffix(s.Vars["CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE"], "/storage/v1/"))
+	return env, errors.Join(
 		checkOnlyLoopback(),
 		os.MkdirAll(settings, 0o700),
 		os.WriteFile(filepath.Join(settings, "telemetry_config.json"), []byte(`{"user_id":"bench","telemetry_enabled":false}`), 0o600),

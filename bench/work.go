@@ -73,6 +73,7 @@ const (
 	xpkAt = at + " --project demo-project --project-number 1 --skip-validation"
 	job   = " --tpu-type " + generate.JobType + " --docker-image python:3.12"
 
+	submitBatch = "batch " + scriptFile + " --docker-image python:3.12" + at
 	createSmall = "cluster create --tpu-type v6e-16 --num-slices 2 --spot"
 	smallFile   = "apiVersion: slipway/v1\nname: " + site.Cluster + "\nzone: " + site.Zone + "\npools:\n  - {name: v6e, type: v6e-16, slices: 2, capacity: spot}\n"
 )
@@ -135,15 +136,15 @@ func fileWork() []work {
 }
 
 // liveWork needs controllers and a kubelet.
-func liveWork(jobs generate.Sample) []work {
+func liveWork(jobs generate.Sample, batchJob string) []work {
 	return []work{
 		command("workload logs", jobs.Running+at).with(kubectl, "logs -l jobset.sigs.k8s.io/jobset-name="+jobs.Running+inKube),
 		command("workload suspend", jobs.Waiting+at).onlyOnce(),
 		command("workload resume", jobs.Waiting+at).onlyOnce(),
 		command("inspector", at),
-		command("batch", scriptFile+" --job-name batch-# --docker-image python:3.12"+at),
-		command("job info", "batch-0"+at),
-		command("job cancel", "batch-#"+at),
+		do("batch", submitBatch),
+		command("job info", batchJob+at),
+		command("job cancel", batchJob+at).onlyOnce(),
 		command("storage create", "home --size 1024 --mount-point /home"+at).onlyOnce(),
 		command("storage detach", "home --yes"+at).onlyOnce(),
 	}

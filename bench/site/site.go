@@ -77,13 +77,16 @@ func (s *Site) Command(ctx context.Context, program string, args ...string) *exe
 	return cmd
 }
 
-// Do runs slipway, and shows its output only if it fails.
+// Do runs slipway, and shows the end of its output only if it fails.
 func (s *Site) Do(ctx context.Context, args ...string) error {
 	if out, err := s.Command(ctx, s.Slipway, args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("slipway %v: %w\n%s", args, err, bytes.TrimSpace(out))
+		return fmt.Errorf("slipway %v: %w\n%s", args, err, Tail(out))
 	}
 	return nil
 }
+
+// Tail is the end of a program's output, where it says what went wrong.
+func Tail(output []byte) []byte { return bytes.TrimSpace(output[max(0, len(output)-1500):]) }
 
 // WriteFile writes the cluster file.
 func (s *Site) WriteFile(text string) error {

@@ -18,13 +18,21 @@ import (
 const trip = 50 * time.Millisecond
 
 // pipes is a listener with no network under it, so that these tests run on a simulated clock.
-type pipes chan net.Conn
+type pipes struct {
+	conns chan net.Conn
+	close func()
+}
+
+func newPipes() pipes {
+	conns := make(chan net.Conn)
+	return pipes{conns, sync.OnceFunc(func() { close(conns) })}
+}
 
 func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
-func (p pipes) Close() error   { close(p); return nil }
+func (p pipes) Close() error   { p.close(); return nil }
 
 func (p pipes) Accept() (net.Conn, error) {
-	if conn, ok := <-p; ok {
+	if conn, ok := <-p.conns; ok {
 		return conn, nil
 	}
 	return nil, net.ErrClosed
@@ -32,7 +40,7 @@ func (p pipes) Accept() (net.Conn, error) {
 
 func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
 	client, server := net.Pipe()
-	p <- server
+	p.conns <- server
 	return client, nil
 }
 
@@ -62,7 +70,7 @@ func trips(t *testing.T, client *http.Client, urls ...string) float64 {
 
 func TestKubernetesCostsTwoRoundTripsToConnectAndOneForEachWave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, network := New(0), make(pipes)
+		w, network := New(0), newPipes()
 		server := &httptest.Server{Listener: w.KubernetesListener(network), EnableHTTP2: true, Config: &http.Server{Handler: w.Kubernetes(http.HandlerFunc(hello))}}
 		server.StartTLS()
 		client := &http.Client{Transport: &http.Transport{DialContext: network.dial, ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
@@ -82,7 +90,7 @@ func TestKubernetesCostsTwoRoundTripsToConnectAndOneForEachWave(t *testing.T) {
 
 func TestTheCloudCostsAConnectionForEachService(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, network := New(trip), make(pipes)
+		w, network := New(trip), newPipes()
 		serviceOf := func(r *http.Request) string { return strings.TrimPrefix(r.URL.Path, "/") }
 		server := &httptest.Server{Listener: w.CloudListener(network), Config: &http.Server{Handler: w.Cloud(serviceOf, http.HandlerFunc(hello))}}
 		server.Start()
