@@ -11,8 +11,11 @@ import (
 // Size counts tenths of the large cluster.
 type Size int
 
-// Large has 5,000 accelerator nodes, 50 teams, and 5,000 jobs of which 1,000 wait.
-const Tenth, Large Size = 1, 10
+// The sizes. Large has 5,000 accelerator nodes, 50 teams, and 5,000 jobs of which 1,000 wait.
+const (
+	Tenth Size = 1
+	Large Size = 10
+)
 
 func (s Size) teams() int   { return 5 * int(s) }
 func (s Size) jobs() int    { return 500 * int(s) }
