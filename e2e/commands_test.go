@@ -21,6 +21,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
 		"manual":       manualCommand,
 		"sandbox":      sandboxCommand,
+		"login":        loginCommand,
 		"exits":        exitsCommand,
 		"eventually":   eventuallyCommand,
 		"terminal":     terminalCommand,
