@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"github.com/slipway-dev/slipway/internal/catalog"
@@ -27,7 +28,10 @@ const (
 // pathways fills in a JobSet whose head, on the CPU pool, drives workers on the slices.
 func (j job) pathways(js *jobset.JobSetSpec) {
 	js.ReplicatedJobs = []jobset.ReplicatedJob{j.head(), j.workers()}
-	js.Coordinator = &jobset.Coordinator{ReplicatedJob: headJob}
+	// JobSet puts the coordinator's address in a label, and refuses a job whose address does not fit in one.
+	if len(HeadHost(j.Name)) <= validation.LabelValueMaxLength {
+		js.Coordinator = &jobset.Coordinator{ReplicatedJob: headJob}
+	}
 	js.Network = &jobset.Network{EnableDNSHostnames: new(true), PublishNotReadyAddresses: new(true)}
 	js.StartupPolicy = &jobset.StartupPolicy{StartupPolicyOrder: jobset.InOrder}
 	if !j.Headless() {
@@ -50,7 +54,7 @@ func (j job) head() jobset.ReplicatedJob {
 	manager.Args = append(manager.Args, "--node_type=resource_manager", fmt.Sprint("--instance_count=", replicas),
 		"--instance_type="+j.shape.Pathways+":"+j.shape.Topology)
 	manager.Args = append(manager.Args, literals(p.ServerArgs)...)
-	manager.Env = append(jobNames(), headAddress("HOST_ADDRESS"), corev1.EnvVar{Name: "TPU_SKIP_MDS_QUERY", Value: "true"})
+	manager.Env = append(jobNames(), j.headAddress("HOST_ADDRESS"), corev1.EnvVar{Name: "TPU_SKIP_MDS_QUERY", Value: "true"})
 
 	proxy := j.server("pathways-proxy", cmp.Or(p.ProxyImage, pathwaysImages+"proxy_server:latest"), cpuAndMemory("16", "100G"), ProxyPort)
 	proxy.Args = append(proxy.Args, managerAddress())
@@ -58,7 +62,7 @@ func (j job) head() jobset.ReplicatedJob {
 		proxy.Args = append(proxy.Args, fmt.Sprint("--num_elastic_slices=", p.ElasticSlices))
 	}
 	proxy.Args = append(proxy.Args, literals(p.ProxyArgs)...)
-	proxy.Env = []corev1.EnvVar{headAddress("PATHWAYS_HEAD")}
+	proxy.Env = []corev1.EnvVar{j.headAddress("PATHWAYS_HEAD")}
 
 	if p.Headless {
 		pod.Containers = []corev1.Container{manager, proxy}
@@ -66,7 +70,7 @@ func (j job) head() jobset.ReplicatedJob {
 	}
 	addSidecars(pod, manager, proxy)
 	j.runCommand(&rj, 1, cpuAndMemory("24", "100G"), []corev1.EnvVar{
-		headAddress("PATHWAYS_HEAD"),
+		j.headAddress("PATHWAYS_HEAD"),
 		{Name: "JAX_PLATFORMS", Value: "proxy"},
 		{Name: "XCLOUD_ENVIRONMENT", Value: "GCP"},
 		{Name: "JAX_BACKEND_TARGET", Value: fmt.Sprint("grpc://$(PATHWAYS_HEAD):", ProxyPort)},
@@ -90,8 +94,8 @@ func (j job) workers() jobset.ReplicatedJob {
 	worker := j.server("pathways-worker", j.serverImage(), j.limits(1), workerPort, workerPort+1, 8471, 8080)
 	worker.Args = slices.Concat(worker.Args, []string{managerAddress()}, literals(p.WorkerArgs))
 	worker.Env = lastWins(slices.Concat(jobNames(), []corev1.EnvVar{
-		headAddress("PATHWAYS_HEAD"),
-		headAddress("MEGASCALE_COORDINATOR_ADDRESS"),
+		j.headAddress("PATHWAYS_HEAD"),
+		j.headAddress("MEGASCALE_COORDINATOR_ADDRESS"),
 		fromPod("MEGASCALE_NUM_SLICES", "labels", jobset.ReplicatedJobReplicas),
 		fromPod("MEGASCALE_SLICE_ID", "labels", jobset.JobIndexKey),
 		{Name: "MEGASCALE_GRPC_ENABLE_XOR_TRACER", Value: "false"},
@@ -137,8 +141,8 @@ func (j job) serverImage() string {
 // HeadHost is the host name of a Pathways job's head, within its namespace.
 func HeadHost(name string) string { return name + "-" + headJob + "-0-0." + name }
 
-func headAddress(variable string) corev1.EnvVar {
-	return fromPod(variable, "labels", jobset.CoordinatorKey)
+func (j job) headAddress(variable string) corev1.EnvVar {
+	return corev1.EnvVar{Name: variable, Value: HeadHost(j.Name)}
 }
 
 func managerAddress() string {

@@ -59,9 +59,7 @@ spec:
                   fieldRef:
                     fieldPath: metadata.annotations['jobset.sigs.k8s.io/replicatedjob-name']
               - name: HOST_ADDRESS
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: TPU_SKIP_MDS_QUERY
                 value: "true"
               image: us-docker.pkg.dev/cloud-tpu-v2-images/pathways/server:latest
@@ -79,9 +77,7 @@ spec:
               - --resource_manager_address=$(PATHWAYS_HEAD):29001
               env:
               - name: PATHWAYS_HEAD
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               image: us-docker.pkg.dev/cloud-tpu-v2-images/pathways/proxy_server:latest
               name: pathways-proxy
               ports:
@@ -128,13 +124,9 @@ spec:
                   fieldRef:
                     fieldPath: metadata.annotations['jobset.sigs.k8s.io/replicatedjob-name']
               - name: PATHWAYS_HEAD
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: MEGASCALE_COORDINATOR_ADDRESS
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: MEGASCALE_NUM_SLICES
                 valueFrom:
                   fieldRef:

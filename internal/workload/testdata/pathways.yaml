@@ -73,9 +73,7 @@ spec:
               - slipway
               env:
               - name: PATHWAYS_HEAD
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: JAX_PLATFORMS
                 value: proxy
               - name: XCLOUD_ENVIRONMENT
@@ -125,9 +123,7 @@ spec:
                   fieldRef:
                     fieldPath: metadata.annotations['jobset.sigs.k8s.io/replicatedjob-name']
               - name: HOST_ADDRESS
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: TPU_SKIP_MDS_QUERY
                 value: "true"
               image: server
@@ -148,9 +144,7 @@ spec:
               - --p
               env:
               - name: PATHWAYS_HEAD
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               image: proxy
               name: pathways-proxy
               ports:
@@ -218,13 +212,9 @@ spec:
                   fieldRef:
                     fieldPath: metadata.annotations['jobset.sigs.k8s.io/replicatedjob-name']
               - name: PATHWAYS_HEAD
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: MEGASCALE_COORDINATOR_ADDRESS
-                valueFrom:
-                  fieldRef:
-                    fieldPath: metadata.labels['jobset.sigs.k8s.io/coordinator']
+                value: train-pathways-head-0-0.train
               - name: MEGASCALE_NUM_SLICES
                 valueFrom:
                   fieldRef:
