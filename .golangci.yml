@@ -58,11 +58,12 @@ linters:
             - github.com/slipway-dev/slipway/internal/trust
             - github.com/slipway-dev/slipway/internal/words
             - github.com/slipway-dev/slipway/internal/testkit
+            - github.com/slipway-dev/slipway/internal/trace
             - github.com/slipway-dev/slipway/internal/ui
           deny:
             - {pkg: github.com/slipway-dev/slipway/internal/, desc: adapters are below the domain packages}
         leaves:
-          files: ["**/internal/spec/**", "**/internal/catalog/**", "**/internal/plan/**", "**/internal/manifest/**", "**/internal/config/**", "**/internal/suggest/**", "**/internal/trust/**", "**/internal/words/**"]
+          files: ["**/internal/spec/**", "**/internal/catalog/**", "**/internal/plan/**", "**/internal/manifest/**", "**/internal/config/**", "**/internal/suggest/**", "**/internal/trace/**", "**/internal/trust/**", "**/internal/words/**"]
           list-mode: lax
           allow:
             - github.com/slipway-dev/slipway/internal/catalog
@@ -71,6 +72,7 @@ linters:
             - github.com/slipway-dev/slipway/internal/trust
             - github.com/slipway-dev/slipway/internal/words
             - github.com/slipway-dev/slipway/internal/testkit
+            - github.com/slipway-dev/slipway/internal/trace
           deny:
             - {pkg: github.com/slipway-dev/slipway/internal/, desc: these packages are the bottom layer}
   exclusions:

@@ -19,6 +19,7 @@ func (a *app) globalFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&a.sandbox, "sandbox", false, "aim at the local sandbox in place of Google Cloud")
 	fs.BoolVar(&a.dryRun, "dry-run", false, "show what would be done, and write nothing")
 	fs.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question")
+	fs.BoolVar(&a.verbose, "verbose", false, "show each request on standard error, with no secrets")
 
 	// The rest are xpk's. slipway never downloads or checks for other programs and never works
 	// through the user's kubeconfig, so either value of those switches describes what it does.

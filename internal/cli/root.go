@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/config"
 	"github.com/slipway-dev/slipway/internal/spec"
 	"github.com/slipway-dev/slipway/internal/suggest"
+	"github.com/slipway-dev/slipway/internal/trace"
 	"github.com/slipway-dev/slipway/internal/ui"
 )
 
@@ -23,7 +25,7 @@ type app struct {
 	// env is the process's environment; with --sandbox, under the sandbox's variables.
 	env config.Env
 
-	sandbox, dryRun, yes bool
+	sandbox, dryRun, yes, verbose bool
 }
 
 // Main runs slipway in this process and returns its exit code.
@@ -46,6 +48,9 @@ func run(ctx context.Context, console *ui.Console, env config.Env, args []string
 	if len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd) {
 		root.SetArgs(a.prepareCompletion(root, args))
 		return root.ExecuteContext(ctx)
+	}
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
 	}
 	args, err := expandFlags(root, args)
 	if err != nil {
@@ -77,6 +82,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.acceleratorsCommand(),
 		a.sandboxCommand(),
 		a.configCommand(),
+		a.doctorCommand(),
+		a.completionCommand(),
 		a.versionCommand(),
 	)
 	root.Example = `  slipway demo
@@ -85,11 +92,14 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetIn(a.console.In)
 	root.SetOut(a.console.Out)
 	root.SetErr(a.console.Err)
-	root.SetUsageFunc(usage)
+	root.SetHelpFunc(help)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return spec.Invalidf("%v; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.verbose {
+			cmd.SetContext(trace.To(cmd.Context(), a.console.Trace()))
+		}
 		// What is offline reads nothing, so it needs no sandbox to be up.
 		if offline, _ := cmd.Flags().GetBool("offline"); a.sandbox && !offline {
 			return a.aimAtSandbox(cmd.Context())
@@ -123,6 +133,7 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 		},
 	}
 	cmd.AddCommand(children...)
+	cmd.Example = children[0].Example
 	return cmd
 }
 

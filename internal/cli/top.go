@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/kube"
+	"github.com/slipway-dev/slipway/internal/spec"
 	"github.com/slipway-dev/slipway/internal/top"
 	"github.com/slipway-dev/slipway/internal/ui"
 	"github.com/slipway-dev/slipway/internal/workload"
@@ -34,6 +35,10 @@ Without a terminal, or with -o json, it prints the cluster once.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := context.WithCancel(cmd.Context())
 		defer stop()
+		live := !out.json && ui.IsTerminal(a.console.In) && ui.IsTerminal(a.console.Out) && a.env("TERM") != "dumb"
+		if live && a.verbose && ui.IsTerminal(a.console.Err) {
+			return spec.Invalidf("--verbose would write over the live view; add 2>FILE")
+		}
 		c, err := t.connect(ctx)
 		if err != nil {
 			return err
@@ -43,7 +48,7 @@ Without a terminal, or with -o json, it prints the cluster once.`,
 		if err != nil {
 			return err
 		}
-		if !out.json && ui.IsTerminal(a.console.In) && ui.IsTerminal(a.console.Out) && a.env("TERM") != "dumb" {
+		if live {
 			return top.Run(ctx, a.console, feed, s, jobPage(*t, c.kube, whyPage), jobPage(*t, c.kube, logsPage))
 		}
 		return out.print(s, func() error {

@@ -27,7 +27,7 @@ func (a *app) workloadCreateCommand() *cobra.Command {
 		Long: `Submit a job that runs a command on every machine. It waits in its queue until
 there is room. A job that could never run on the cluster is refused.`,
 		Example: `  slipway workload create train --cluster c1 --tpu-type v6e-16 --num-slices 2 \
-    --docker-image gcr.io/my-project/trainer --command 'python3 train.py' --follow`,
+    --docker-image gcr.io/my-project/trainer --command 'python3 train.py'`,
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/api/option"
 	storage "google.golang.org/api/storage/v1"
 
+	"github.com/slipway-dev/slipway/internal/trace"
 	"github.com/slipway-dev/slipway/internal/trust"
 )
 
@@ -47,8 +48,9 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 	if token := getenv("CLOUDSDK_AUTH_ACCESS_TOKEN"); token != "" {
 		c.tokens, c.static = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), true
 	} else {
+		signIn := &http.Client{Transport: trace.Transport("cloud", http.DefaultTransport), Timeout: requestTimeout}
 		// Without the e-mail scope, Kubernetes RBAC sees a number in place of the user's address.
-		creds, err := google.FindDefaultCredentials(context.WithoutCancel(ctx),
+		creds, err := google.FindDefaultCredentials(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, signIn),
 			container.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email")
 		if err != nil {
 			return nil, &Error{Kind: ErrCredentials, Message: err.Error()}
@@ -63,7 +65,7 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.MaxIdleConnsPerHost = 64
 	c.http = &http.Client{
-		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{trust.Transport{Next: base}, quotaProject}},
+		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{trust.Transport{Next: trace.Transport("cloud", base)}, quotaProject}},
 		Timeout:   requestTimeout,
 		// The transport signs every request, so following a redirect would hand the token on.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

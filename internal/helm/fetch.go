@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/manifest"
 	"github.com/slipway-dev/slipway/internal/suggest"
+	"github.com/slipway-dev/slipway/internal/trace"
 	"github.com/slipway-dev/slipway/internal/trust"
 )
 
@@ -168,7 +169,7 @@ func (s Source) pull(ctx context.Context, base *url.URL, google oauth2.TokenSour
 	setUp()
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	transport := bound{ctx, trust.Transport{Next: limited{registry.NewTransport(false)}}}
+	transport := bound{ctx, trust.Transport{Next: limited{trace.Transport("registry", registry.NewTransport(false))}}}
 	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Transport: transport})}
 	if trust.Loopback(base.Host) {
 		options = append(options, registry.ClientOptPlainHTTP())

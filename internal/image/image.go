@@ -22,6 +22,7 @@ import (
 
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/trace"
 	"github.com/slipway-dev/slipway/internal/trust"
 )
 
@@ -144,7 +145,9 @@ func (u *uploads) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // guarded keeps the library from falling back to plain HTTP, as it does for private addresses.
-func guarded() http.RoundTripper { return trust.Transport{Next: remote.DefaultTransport} }
+func guarded() http.RoundTripper {
+	return trust.Transport{Next: trace.Transport("registry", remote.DefaultTransport)}
+}
 
 func (l Logins) options(ctx context.Context, more ...remote.Option) []remote.Option {
 	return append([]remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(l), remote.WithUserAgent("slipway"), remote.WithTransport(guarded())}, more...)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/trace"
 )
 
 // Manager is slipway's name in server-side apply. The fields that it owns are ours.
@@ -56,6 +57,7 @@ func New(name string, config *rest.Config) (*Client, error) {
 	if err := confine(name, config); err != nil {
 		return nil, err
 	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return trace.Transport("kubernetes", next) })
 	c := &Client{Name: name, Namespace: "default", Config: config}
 	own := rest.CopyConfig(config)
 	own.WrapTransport = transport.Wrappers(func(bare http.RoundTripper) http.RoundTripper {

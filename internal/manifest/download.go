@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/slipway-dev/slipway/internal/trace"
 	"github.com/slipway-dev/slipway/internal/trust"
 )
 
@@ -67,7 +68,7 @@ func (l Loader) get(ctx context.Context, u *url.URL) (reply, error) {
 	if err != nil {
 		return reply{}, refusal{err}
 	}
-	client := http.Client{Transport: l.transport, CheckRedirect: checkRedirect}
+	client := http.Client{Transport: trace.Transport("download", cmp.Or(l.transport, http.DefaultTransport)), CheckRedirect: checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
 		return reply{}, withoutURL(err)

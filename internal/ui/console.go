@@ -22,6 +22,9 @@ type Console struct {
 	Out, Err io.Writer
 	// Plain turns colour off even on a terminal.
 	Plain bool
+
+	// tracing says that requests are being shown, whose lines a redraw would erase.
+	tracing bool
 }
 
 // IsTerminal reports whether a stream is a terminal.
@@ -70,17 +73,17 @@ func (c *Console) Printf(format string, args ...any) {
 
 // Infof writes a line that is not part of the result.
 func (c *Console) Infof(format string, args ...any) {
-	fmt.Fprintln(c.Err, Clean(fmt.Sprintf(format, args...)))
+	hang(c.Err, "", Clean(fmt.Sprintf(format, args...)))
 }
 
 // Warnf writes a warning.
 func (c *Console) Warnf(format string, args ...any) {
-	fmt.Fprintln(Unguarded(c.Err), c.paint(c.Err, ansi.Yellow, "warning:"), Clean(fmt.Sprintf(format, args...)))
+	hang(Unguarded(c.Err), c.paint(c.Err, ansi.Yellow, "warning:")+" ", Clean(fmt.Sprintf(format, args...)))
 }
 
 // Error writes why the command failed.
 func (c *Console) Error(err error) {
-	fmt.Fprintln(Unguarded(c.Err), c.paint(c.Err, ansi.Red, "error:"), strings.ReplaceAll(Clean(err.Error()), "\n", "\n       "))
+	hang(Unguarded(c.Err), c.paint(c.Err, ansi.Red, "error:")+" ", Clean(err.Error()))
 }
 
 // JSON writes v as the result.

@@ -16,6 +16,7 @@ import (
 func (c *Console) Changes(to io.Writer, changes []plan.Change) {
 	w := bufio.NewWriter(Unguarded(to))
 	defer w.Flush()
+	width, _ := size(to)
 	counts := map[plan.Action]int{}
 	for _, ch := range changes {
 		counts[ch.Action]++
@@ -23,16 +24,16 @@ func (c *Console) Changes(to io.Writer, changes []plan.Change) {
 		if ch.Detail != "" {
 			line += " (" + ch.Detail + ")"
 		}
-		fmt.Fprintln(w, c.sign(to, ch.Action), oneLine(line))
+		fmt.Fprintln(w, Fold(c.sign(to, ch.Action)+" ", oneLine(line), width))
 		for _, f := range ch.Fields {
 			line := fmt.Sprintf("%s: %s -> %s", f.Path, cmp.Or(f.From, "(none)"), cmp.Or(f.To, "(none)"))
 			if f.Owner != "" {
 				line += " (set by " + f.Owner + ")"
 			}
-			fmt.Fprintln(w, "   ", oneLine(line))
+			fmt.Fprintln(w, Fold("    ", oneLine(line), width))
 		}
 		if ch.Risk != "" {
-			fmt.Fprintln(w, "   ", c.paint(to, ansi.Red, "! "+oneLine(ch.Risk)))
+			fmt.Fprintln(w, c.paint(to, ansi.Red, Fold("    ! ", oneLine(ch.Risk), width)))
 		}
 	}
 	var totals []string

@@ -36,7 +36,7 @@ const frameTime = 100 * time.Millisecond
 // Progress starts a display. The caller must Close it.
 func (c *Console) Progress() *Progress {
 	width, _ := size(c.Err)
-	p := &Progress{console: c, live: width > 0, stop: make(chan struct{})}
+	p := &Progress{console: c, live: width > 0 && !c.tracing, stop: make(chan struct{})}
 	if p.live {
 		go p.animate()
 	}
@@ -74,7 +74,8 @@ func (p *Progress) Report(e plan.Event) {
 	case e.State == plan.Skipped:
 		p.draw(p.mark(ansi.Yellow, "-", "skip ") + title + "\n")
 	case e.State == plan.Warned:
-		p.draw(p.console.paint(p.console.Err, ansi.Yellow, "warning: ") + text + "\n")
+		width, _ := size(p.console.Err)
+		p.draw(Fold(p.console.paint(p.console.Err, ansi.Yellow, "warning: "), text, width) + "\n")
 	case i < 0:
 	case e.State == plan.Waiting:
 		if p.running[i].waiting != text {
