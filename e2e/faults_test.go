@@ -59,6 +59,14 @@ func TestCloudFaults(t *testing.T) {
 	emulate := faultyClouds(t)
 	const slow = 300 * time.Millisecond
 	tests := map[string]func(*testing.T){
+		"a wait outlives its tokens": func(t *testing.T) {
+			f := emulate(t, time.Second)
+			f.logIn()
+			f.succeeds(f.applying(onePool), cloud.Fault{Kind: cloud.ExpiredToken, Match: "/operations/", Count: 2}, cloud.Fault{Kind: cloud.ExpiredToken, Match: "a-0"})
+			if len(f.issued) != 4 {
+				t.Errorf("%d tokens were issued, want the first and one for each that expired", len(f.issued))
+			}
+		},
 		"a token that cannot be renewed ends a wait, and another takes it up": func(t *testing.T) {
 			f := emulate(t, slow)
 			f.fails(f.applying(onePool), `may still be running: no valid Google Cloud credentials`, cloud.Fault{Kind: cloud.ExpiredToken, Match: "/operations/"})

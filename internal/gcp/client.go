@@ -30,9 +30,8 @@ type Client struct {
 	storage  *storage.Service
 	registry *registry.ProjectsLocationsService
 	http     *http.Client
-	tokens   oauth2.TokenSource
+	tokens   *tokens
 	getenv   func(string) string
-	static   bool
 	ops      operationCache
 	shortcut *shortcut
 }
@@ -46,12 +45,15 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 	c := &Client{getenv: getenv}
 	quotaProject := getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
 	if token := getenv("CLOUDSDK_AUTH_ACCESS_TOKEN"); token != "" {
-		c.tokens, c.static = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), true
+		c.tokens = &tokens{source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})}
 	} else {
 		signIn := &http.Client{Transport: trace.Transport("cloud", http.DefaultTransport), Timeout: requestTimeout}
 		// Without the e-mail scope, Kubernetes RBAC sees a number in place of the user's address.
-		creds, err := google.FindDefaultCredentials(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, signIn),
-			container.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email")
+		find := func() (*google.Credentials, error) {
+			return google.FindDefaultCredentials(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, signIn),
+				container.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email")
+		}
+		creds, err := find()
 		if err != nil {
 			return nil, &Error{Kind: ErrCredentials, Message: err.Error()}
 		}
@@ -59,13 +61,15 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 			QuotaProject string `json:"quota_project_id"`
 		}
 		_ = json.Unmarshal(creds.JSON, &file) // There is no file on a Google VM.
-		c.tokens, quotaProject = creds.TokenSource, cmp.Or(quotaProject, file.QuotaProject)
+		c.tokens, quotaProject = &tokens{source: creds.TokenSource, find: find}, cmp.Or(quotaProject, file.QuotaProject)
 	}
 
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.MaxIdleConnsPerHost = 64
+	// Without pings, a connection that died in silence would be used again and again.
+	base.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	c.http = &http.Client{
-		Transport: &oauth2.Transport{Source: c.tokens, Base: headers{trust.Transport{Next: trace.Transport("cloud", base)}, quotaProject}},
+		Transport: c.tokens.sign(headers{trust.Transport{Next: trace.Transport("cloud", base)}, quotaProject}),
 		Timeout:   requestTimeout,
 		// The transport signs every request, so following a redirect would hand the token on.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -94,13 +98,10 @@ func New(ctx context.Context, getenv func(string) string) (*Client, error) {
 }
 
 // Token returns a current access token.
-func (c *Client) Token() (*oauth2.Token, error) {
-	token, err := c.tokens.Token()
-	return token, classify(err)
-}
+func (c *Client) Token() (*oauth2.Token, error) { return c.tokens.Token() }
 
 // HasStaticToken reports whether the token came from the environment, so that no other process could renew it.
-func (c *Client) HasStaticToken() bool { return c.static }
+func (c *Client) HasStaticToken() bool { return c.tokens.find == nil }
 
 // headers names slipway, and the project that is billed for the call.
 type headers struct {

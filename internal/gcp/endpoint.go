@@ -3,9 +3,7 @@ package gcp
 import (
 	"encoding/base64"
 	"fmt"
-	"net/http"
 
-	"golang.org/x/oauth2"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-dev/slipway/internal/kube"
@@ -59,6 +57,6 @@ func (c *Client) Kubernetes(cluster *Cluster) (*kube.Client, error) {
 
 func (c *Client) kubernetesAt(name string, endpoint Endpoint) (*kube.Client, error) {
 	config := &rest.Config{Host: endpoint.URL, TLSClientConfig: rest.TLSClientConfig{CAData: endpoint.CA}}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &oauth2.Transport{Source: c.tokens, Base: next} })
+	config.Wrap(c.tokens.sign)
 	return kube.New(name, config)
 }
