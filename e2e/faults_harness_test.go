@@ -90,6 +90,8 @@ func faultySandbox(t *testing.T) *faultyCloud {
 		flags := ""
 		if fault.Kind == cloud.Random {
 			flags = fmt.Sprint(" --rate ", fault.Rate, " --seed ", fault.Seed)
+		} else if fault.Match != "" {
+			flags = fmt.Sprintf(" --match %q --count %d", fault.Match, fault.Count)
 		}
 		shell(t, f.vars, "slipway sandbox fault "+fault.Kind+flags)
 	}
