@@ -57,7 +57,7 @@ func environment(t testing.TB, dir string) []string {
 	for key, value := range settings {
 		vars = append(vars, key+"="+value)
 	}
-	for _, key := range []string{"SLIPWAY_SANDBOX_BIN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
+	for _, key := range []string{"SLIPWAY_SANDBOX_BIN", "GORACE", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
 		if value, ok := os.LookupEnv(key); ok {
 			vars = append(vars, key+"="+value)
 		}
