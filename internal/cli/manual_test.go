@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -141,4 +142,28 @@ func pages(t *testing.T) (all []manualPage) {
 		all = append(all, manualPage{path, string(text)})
 	}
 	return all
+}
+
+func TestTheTestsThatTheManualNamesExist(t *testing.T) {
+	var source strings.Builder
+	err := filepath.WalkDir(testkit.Root(), func(path string, _ fs.DirEntry, err error) error {
+		if name, ok := strings.CutSuffix(filepath.Base(path), ".txtar"); ok {
+			fmt.Fprintf(&source, "func TestScripts/%s(\n", name)
+		} else if err == nil && strings.HasSuffix(path, "_test.go") {
+			var text []byte
+			text, err = os.ReadFile(path)
+			source.Write(text)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range pages(t) {
+		for _, name := range regexp.MustCompile(`\bTest[A-Z]\w+(?:/[a-z0-9.-]+)?`).FindAllString(page.text, -1) {
+			if !strings.Contains(source.String(), "func "+name+"(") {
+				t.Errorf("%s names %s, and there is no such test", page.path, name)
+			}
+		}
+	}
 }
