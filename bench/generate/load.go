@@ -68,7 +68,10 @@ func (s Size) Load(ctx context.Context, doors controlplane.Doors) (Sample, error
 		}
 	}
 	g.putQueues()
-	return sample(jobs, g.teams[0]), g.finish()
+	if err := g.finish(); err != nil {
+		return Sample{}, err
+	}
+	return sample(jobs, g.teams[0]), awaitCaches(ctx, config)
 }
 
 func sample(jobs []*job, t *team) Sample {

@@ -113,9 +113,5 @@ func (s *Site) Generate(ctx context.Context, size generate.Size) (sample generat
 	if err != nil {
 		return sample, fmt.Errorf("load the cluster: %w", err)
 	}
-	if err := s.Connect(ctx); err != nil {
-		return sample, err
-	}
-	// The first read waits for the API server to fill its caches.
-	return sample, s.Do(ctx, "workload", "list", "--context", Context)
+	return sample, s.Connect(ctx)
 }
