@@ -121,7 +121,11 @@ func (s screen) wrap(text []string) (lines []string) {
 		// A progress bar redraws its line, and only the last drawing counts.
 		line = strings.TrimRight(line, "\r\n")
 		line = strings.ReplaceAll(ui.Clean(line[strings.LastIndexByte(line, '\r')+1:]), "\t", "    ")
-		lines = append(lines, strings.Split(ansi.Wrap(line, s.width, ""), "\n")...)
+		// Sentences break between words. A job's output breaks at the edge, as a terminal would break it.
+		if s.page == whyPage && !strings.HasPrefix(line, "  | ") {
+			line = ui.Fold("", line, s.width)
+		}
+		lines = append(lines, strings.Split(ansi.Hardwrap(line, s.width, true), "\n")...)
 	}
 	return lines
 }

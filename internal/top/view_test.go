@@ -126,3 +126,12 @@ func BenchmarkScreenOf1000Jobs(b *testing.B) {
 		s.render()
 	}
 }
+
+func TestAReasonKeepsItsNamesAndCommandsWhole(t *testing.T) {
+	s := screen{page: whyPage, width: 40}
+	got := s.wrap([]string{"  - It ended a while ago on node gke-tpu-0001.", "Read it with `slipway workload logs a --worker 0-2`."})
+	want := []string{"  - It ended a while ago on node", "    gke-tpu-0001.", "Read it with", "`slipway workload logs a --worker 0-2`."}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
