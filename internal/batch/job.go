@@ -19,7 +19,7 @@ import (
 
 const (
 	// labelKind marks this package's Jobs, as kindScript or kindShell.
-	labelKind  = "slipway.dev/batch"
+	labelKind  = workload.LabelBatch
 	kindScript = "script"
 	kindShell  = "shell"
 	labelQueue = "kueue.x-k8s.io/queue-name"

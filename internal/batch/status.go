@@ -181,13 +181,33 @@ func find(ctx context.Context, c *kube.Client, name string) (*batchv1.Job, error
 	return job, nil
 }
 
-// Get returns a job of the client's namespace.
+// Get returns a job of the client's namespace, by its name or by the ID that ends it.
 func Get(ctx context.Context, c *kube.Client, name string) (*batchv1.Job, error) {
 	job, err := find(ctx, c, name)
-	if job == nil && err == nil {
-		err = fmt.Errorf("there is no batch job %s in namespace %s of cluster %s; `slipway job ls` shows the ones there are", name, c.Namespace, c.Name)
+	if job != nil || err != nil {
+		return job, err
 	}
-	return job, err
+	if strings.Trim(name, "0123456789") == "" {
+		names, err := Names(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if names = slices.DeleteFunc(names, func(n string) bool { return !strings.HasSuffix(n, "-"+name) }); len(names) == 1 {
+			return Get(ctx, c, names[0])
+		} else if len(names) > 1 {
+			return nil, fmt.Errorf("several jobs have the ID %s; name one of %s", name, strings.Join(names, ", "))
+		}
+	}
+	if _, err := workload.Get(ctx, c, name); err == nil {
+		return nil, fmt.Errorf("%s is a workload, not a batch job: use `slipway workload logs`, `describe` or `delete`", name)
+	}
+	return nil, fmt.Errorf("there is no batch job %s in namespace %s of cluster %s; `slipway job ls` shows the ones there are", name, c.Namespace, c.Name)
+}
+
+// Names returns the names of the jobs and shells in the client's namespace.
+func Names(ctx context.Context, c *kube.Client) (names []string, err error) {
+	err = kube.Each(ctx, c, jobsOf(c).Labelled(labelKind).Metadata(), func(job *metav1.PartialObjectMetadata) { names = append(names, job.Name) })
+	return names, err
 }
 
 // Cancel deletes jobs with their pods.

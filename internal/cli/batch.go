@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -177,5 +176,5 @@ func (a *app) jobReporter() func(batch.Status) {
 
 // jobCommand writes out a job command that is aimed where this one is.
 func (t *workloadTarget) jobCommand(verb, name string) string {
-	return strings.Replace(t.command(verb, name), " workload ", " job ", 1)
+	return workload.Commander(t.command).OfBatch(verb, name)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway-dev/slipway/internal/batch"
 	"github.com/slipway-dev/slipway/internal/catalog"
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/workload"
@@ -47,9 +48,12 @@ func (a *app) offerNames(cmd *cobra.Command) {
 			first = nil
 		}
 	}
+	if cmd.HasParent() && cmd.Parent().Name() == "job" && strings.Contains(cmd.Use, "NAME") {
+		first = jobNames
+	}
 	if first != nil {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
+			if len(args) > 0 && !strings.Contains(cmd.Use, "NAME...") {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			return a.completer(first)(cmd, args, typed)
@@ -103,6 +107,14 @@ func workloadNames(ctx context.Context, t *workloadTarget) ([]string, error) {
 		return nil, err
 	}
 	return workload.Names(ctx, c.kube)
+}
+
+func jobNames(ctx context.Context, t *workloadTarget) ([]string, error) {
+	c, err := t.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return batch.Names(ctx, c.kube)
 }
 
 // typeNames offers the types of one kind, or of all.

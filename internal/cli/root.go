@@ -125,7 +125,7 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 			}
 			switch {
 			case len(args) > 0:
-				return spec.Invalidf("`%s` has no command %q%s; it has %s", cmd.CommandPath(), args[0], suggest.Hint(args[0], names), strings.Join(names, ", "))
+				return spec.Invalidf("`%s` has no command %q; it has %s%s", cmd.CommandPath(), args[0], strings.Join(names, ", "), suggest.Hint(args[0], names))
 			case cmd.HasParent():
 				return spec.Invalidf("`%s` needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
 			}

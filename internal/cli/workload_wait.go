@@ -60,7 +60,7 @@ func (t *workloadTarget) wait(ctx context.Context, c *kube.Client, name string, 
 		err    error
 	)
 	if o.follow {
-		err = t.app.printLogs(ctx, c, name, workload.LogOptions{Follow: true, Tail: -1}, false)
+		err = t.app.printLogs(ctx, c, name, workload.LogOptions{Follow: true, Tail: -1, Report: func(s workload.Status) { status = s }}, false)
 	}
 	if err == nil {
 		status, err = workload.Wait(ctx, c, name, func(s workload.Status) {
@@ -74,6 +74,9 @@ func (t *workloadTarget) wait(ctx context.Context, c *kube.Client, name string, 
 	case err != nil && errors.Is(context.Cause(ctx), errTimedOut):
 		err = exitError{exitTimedOut, fmt.Errorf("gave up on workload %s after %s; it is still %s\nSee why with: %s",
 			name, o.timeout, cmp.Or(status.State, "there"), t.command("why", name))}
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("%w; workload %s goes on\nFollow it with: %s --follow\nStop it with: %s",
+			context.Cause(ctx), name, t.command("logs", name), t.command("delete", name))
 	case err != nil:
 		return err
 	case status.State == workload.Failed:

@@ -18,6 +18,7 @@ const (
 	Succeeded    Code = "succeeded"
 	WorkerFailed Code = "worker-failed"
 	OutOfMemory  Code = "out-of-memory"
+	TimeLimit    Code = "time-limit"
 	SpotLost     Code = "spot-node-lost"
 	NodeLost     Code = "node-lost"
 	PodEvicted   Code = "pod-evicted"
@@ -78,15 +79,29 @@ func failuresOf(w Worker) []Culprit {
 			continue
 		}
 		stopped := exit.ExitCode == terminated || w.Pod.DeletionTimestamp != nil || exit.Reason == "ContainerStatusUnknown"
-		found = append(found, Culprit{w, c.Name, exit, c.State.Terminated == nil, disruption, exit.FinishedAt.Time, stopped && disruption == nil})
+		found = append(found, Culprit{w, c.Name, exit, c.State.Terminated == nil, disruption, exit.FinishedAt.Time, stopped && disruption == nil && !outOfTime(w.Pod)})
 	}
 	if found == nil && disruption != nil {
 		found = []Culprit{{Worker: w, disruption: disruption, when: disruption.LastTransitionTime.Time}}
 	}
+	// A time limit may also pass before any container has started.
+	if found == nil && outOfTime(w.Pod) && status.StartTime != nil && w.Pod.Spec.ActiveDeadlineSeconds != nil {
+		found = []Culprit{{Worker: w, when: status.StartTime.Add(timeLimit(w.Pod))}}
+	}
 	return found
 }
 
+// outOfTime reports whether the kubelet ended a pod at its activeDeadlineSeconds.
+func outOfTime(pod *corev1.Pod) bool { return pod.Status.Reason == "DeadlineExceeded" }
+
+func timeLimit(pod *corev1.Pod) time.Duration {
+	return time.Duration(*cmp.Or(pod.Spec.ActiveDeadlineSeconds, new(int64(0)))) * time.Second
+}
+
 func (c *Culprit) String() string {
+	if outOfTime(c.Pod) {
+		return "worker " + c.Name + " reached its time limit"
+	}
 	if c.Exit == nil {
 		return "worker " + c.Name + " was lost"
 	}
@@ -116,6 +131,13 @@ func (s *Snapshot) workerFailed() *Explanation {
 	switch {
 	case c.Exit != nil && c.Exit.Reason == "OOMKilled", c.Pod.Status.Reason == "Evicted" && mentions(c.Pod.Status.Message, "memory"):
 		e = outOfMemory(c)
+	case outOfTime(c.Pod):
+		setting := "activeDeadlineSeconds in its pod's spec"
+		if s.Job.Batch {
+			setting = "--time"
+		}
+		e = because(TimeLimit, "It was stopped at its time limit of %s", timeLimit(c.Pod)).
+			fix("Submit it again with a longer %s. The limit includes the image's download", setting)
 	case c.Disrupted():
 		e = s.disrupted(c)
 	case c.bystander:
@@ -125,6 +147,8 @@ func (s *Snapshot) workerFailed() *Explanation {
 		read := "kubectl logs -n " + c.Pod.Namespace + " " + c.Pod.Name
 		if s.Job.Kind == "JobSet" {
 			read = s.Command("logs") + " --worker " + c.Name
+		} else if s.Job.Batch {
+			read = s.Command("logs")
 		}
 		e = because(WorkerFailed, "Worker %s failed first, with exit code %d", c.Name, c.Exit.ExitCode).
 			fix("Read all its output with `%s`, mend the cause and submit it again", read)

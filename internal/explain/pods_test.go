@@ -85,8 +85,14 @@ func TestJobsThatHaveEnded(t *testing.T) {
 		"evicted for disk":   is(PodEvicted, "low on disk", failed, workers(exit(137, "Error", 1, shutdown+", reason: Evicted, message: low on disk"))),
 		"a Spot node, and then the others": is(SpotLost, "Worker 0-1", failed, workers(exit(1, "Error", 2, ""), exit(143, "Error", 1, shutdown)),
 			`Nodes: [{metadata: {name: n1, labels: {cloud.google.com/gke-spot: "true"}}}]`),
-		"another node": is(NodeLost, "", failed, workers(exit(143, "Error", 1, shutdown))),
-		"all stopped":  is(Failed, "were stopped", failed, workers(exit(143, "Error", 1, ""))),
-		"no pod left":  is(Failed, "out of restarts", failed),
+		"a script's time limit": is(TimeLimit, "limit of 1m30s.*longer --time", failed, "Job: {Batch: true}", workers(exit(143, "Error", 1, ", reason: DeadlineExceeded")),
+			"Workers: [{Pod: {spec: {activeDeadlineSeconds: 90}}}]"),
+		"a limit that passed in the download": is(TimeLimit, "limit of 5s.*activeDeadlineSeconds", failed,
+			workers(`spec: {activeDeadlineSeconds: 5}, status: {phase: Failed, reason: DeadlineExceeded, startTime: "2027-01-01T00:58:00Z"}`)),
+		"another's Job": is(WorkerFailed, "kubectl logs", failed, "Job: {Kind: Job}", workers(exit(1, "Error", 1, ""))),
+		"a script":      is(WorkerFailed, "`slipway .* logs train`", failed, "Job: {Kind: Job, Batch: true}", workers(exit(1, "Error", 1, ""))),
+		"another node":  is(NodeLost, "", failed, workers(exit(143, "Error", 1, shutdown))),
+		"all stopped":   is(Failed, "were stopped", failed, workers(exit(143, "Error", 1, ""))),
+		"no pod left":   is(Failed, "out of restarts", failed),
 	})
 }

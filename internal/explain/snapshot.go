@@ -33,7 +33,7 @@ type Snapshot struct {
 	Log    []string
 	Unread []string
 	Now    time.Time
-	// Command writes out `slipway workload VERB` for the job.
+	// Command writes out the slipway command that does VERB to the job.
 	Command func(verb string) string `json:"-"`
 }
 
@@ -42,6 +42,8 @@ type Job struct {
 	Kind, Name, Namespace, Queue string
 	Created                      time.Time
 	Suspended, Ready, Succeeded  bool
+	// Batch says that `slipway batch`, `run` or `shell` made it.
+	Batch bool
 	// Failure is set for a job that has failed: it is its controller's account.
 	Failure string
 	// Pods is how many run at once.

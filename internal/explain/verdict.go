@@ -55,6 +55,9 @@ func Predict(n Newcomer, q *Queues, peers Peers) Verdict {
 	flavors := n.fit(q, usageOf(holding), true)
 	waits := Verdict{Outcome: Waits, Ahead: ahead, Text: "It waits for quota, behind " + words.Count(ahead, "other waiting job") + "."}
 	switch {
+	case untried > 0 && flavors != nil && n.Queue.Spec.QueueingStrategy != kueue.StrictFIFO:
+		waits.Text = "There is quota for it, unless that goes to " + words.Count(ahead, "job") + " that Kueue considers first."
+		return waits
 	case untried > 0 && flavors != nil:
 		waits.Text = "It waits its turn, behind " + words.Count(ahead, "job") + " that Kueue considers first."
 		return waits

@@ -41,7 +41,7 @@ func TestVerdicts(t *testing.T) {
 		"a line":                   {"behind 1 other waiting job", []string{peers(runs("a", "cq", 500, 16, 1), waits("b", 500), waits("c", 250)), queueSpec(preempts)}},
 		"past a job too large":     {"starts now", []string{half, peers(runs("a", "cq", 500, 8, 1), waits("b", 500))}},
 		"but not in strict order":  {"waits its turn", []string{half, peers(runs("a", "cq", 500, 8, 1), waits("b", 500)), queueSpec("queueingStrategy: StrictFIFO")}},
-		"nor past one not tried":   {"waits its turn", []string{peers(record("b", 500, 1, ""))}},
+		"nor past one not tried":   {"quota for it, unless that goes to 1 job", []string{peers(record("b", 500, 1, ""))}},
 		"finished pods free quota": {"starts now", []string{half, peers(record("a", 500, 0, holding("cq", 16, 1)+", reclaimablePods: [{name: main, count: 2}]"))}},
 		"the newest gives way":     {"preempt b to", []string{half, peers(runs("a", "cq", 100, 8, 1), runs("b", "cq", 100, 8, 2)), queueSpec(preempts)}},
 		"no more than needed":      {"preempt big to", []string{half, peers(runs("small", "cq", 100, 4, 1), runs("big", "cq", 250, 12, 1)), queueSpec(preempts)}},

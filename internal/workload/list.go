@@ -111,11 +111,18 @@ func Get(ctx context.Context, c *kube.Client, name string) (Status, error) {
 
 func get(ctx context.Context, c *kube.Client, name string) (*liveJobSet, error) {
 	js, err := kube.Get[liveJobSet](ctx, c, jobSets(c.Namespace), name)
-	if js == nil && err == nil {
-		err = noWorkload(c, name)
+	if js != nil || err != nil {
+		return js, err
 	}
-	return js, err
+	// This read only improves the message, so its failure changes nothing.
+	if job, _ := kube.Get[LiveJob](ctx, c, PlainJobs(c.Namespace), name); job != nil && job.Metadata.Labels[LabelBatch] != "" {
+		return nil, fmt.Errorf("%s is a batch job: use `slipway job logs`, `job info` or `job cancel`", name)
+	}
+	return nil, noWorkload(c, name)
 }
+
+// LabelBatch marks the Jobs of batch, run and shell.
+const LabelBatch = "slipway.dev/batch"
 
 func noWorkload(c *kube.Client, name string) error {
 	return fmt.Errorf("there is no workload %s in namespace %s of cluster %s; `slipway workload list` shows the ones there are", name, c.Namespace, c.Name)

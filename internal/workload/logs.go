@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type LogOptions struct {
 	Tail int64
 	// Notef is told why there is nothing to read, or why a part is missing.
 	Notef func(format string, args ...any)
+	// Report, if set, is told of each status while following.
+	Report func(Status)
 }
 
 // Line is one line of a container's output.
@@ -86,6 +89,8 @@ func Logs(ctx context.Context, c *kube.Client, name string, o LogOptions, emit f
 		return r.follow(ctx, sources)
 	case len(sources) > 0:
 		return r.readAll(ctx, sources)
+	case s.State.Finished() && o.Worker != "" && len(pods) > 0:
+		o.Notef("Worker %s of workload %s left no log. Without --worker, this prints those of the pods that remain.", o.Worker, name)
 	case s.State.Finished():
 		o.Notef("The pods of workload %s have been deleted, and their logs with them.", name)
 	default:
@@ -166,17 +171,24 @@ func (r *logReader) follow(ctx context.Context, running []source) error {
 	streams.Go(func() error {
 		watching, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
-		go func() {
-			if _, err := track(watching, r.client, r.js, func(Status) {}); err != nil {
-				stop(err)
-			}
-			stop(errFinished)
-		}()
+		news := &commentary{notef: r.Notef, last: jobSetStatus(r.js)}
+		streams.Go(func() error {
+			_, err := track(watching, r.client, r.js, func(s Status) {
+				if news.status(s); r.Report != nil {
+					r.Report(s)
+				}
+			})
+			stop(cmp.Or(err, errFinished))
+			return nil
+		})
 		err := kube.Watch(watching, r.client, r.js.pods(), func(pods []*corev1.Pod) (bool, error) {
-			start(r.sources(r.js.own(pods)), nil)
+			pods = r.js.own(pods)
+			news.pods(pods)
+			start(r.sources(pods), nil)
 			return false, nil
 		})
 		if errors.Is(err, errDeleted) {
+			r.Notef("Workload %s was deleted.", r.js.Metadata.Name)
 			return nil
 		} else if !errors.Is(err, errFinished) {
 			return err

@@ -31,6 +31,11 @@ type Report struct {
 // Commander writes out `slipway workload VERB NAME`, aimed at the cluster.
 type Commander func(verb, name string) string
 
+// OfBatch writes out `slipway job VERB NAME`.
+func (c Commander) OfBatch(verb, name string) string {
+	return strings.Replace(c(verb, name), " workload ", " job ", 1)
+}
+
 // Why explains a JobSet or a Job of the client's namespace.
 func Why(ctx context.Context, c *kube.Client, name string, command Commander) (Report, error) {
 	q, err := inquire(ctx, c, name, command)
@@ -57,7 +62,12 @@ func inquire(ctx context.Context, c *kube.Client, name string, command Commander
 		return nil, err
 	}
 	q := &inquiry{client: c, job: job}
-	q.Command = func(verb string) string { return command(verb, job.Metadata.Name) }
+	q.Command = func(verb string) string {
+		if verb == "logs" && q.Job.Batch {
+			return command.OfBatch(verb, job.Metadata.Name)
+		}
+		return command(verb, job.Metadata.Name)
+	}
 	q.Job, q.Workers = job.describe(), job.workers(job.pods)
 	q.read(func() error { return job.podsErr })
 	state := jobSetStatus(job.liveJobSet).State
@@ -95,6 +105,7 @@ func (f *found) describe() explain.Job {
 	job := explain.Job{
 		Kind: f.Kind, Name: s.Name, Namespace: s.Namespace, Queue: s.Queue, Created: s.Created, Restarts: s.Restarts,
 		Suspended: f.Spec.Suspend, Ready: s.State == Running, Succeeded: s.State == Succeeded, Conditions: f.Status.Conditions,
+		Batch: f.isJob() && f.Metadata.Labels[LabelBatch] != "",
 	}
 	if s.State == Failed {
 		failed := explain.Holds(job.Conditions, "Failed")
