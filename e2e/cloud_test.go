@@ -126,7 +126,10 @@ func TestEveryKindOfCluster(t *testing.T) {
 		}},
 		"blocks": {steps: []step{{
 			"--tpu-type=v6e-16 --num-slices=3 --reservation=dense/reservationBlocks/block-0,dense/reservationBlocks/block-1/reservationSubBlocks/block-1-sub-0",
-			"the new v6e-16 machines are 8\n!^clusters",
+			"block-0 has 4 VMs free, .*sub-0 has 4 VMs free, and the request is for 12, with each pool's 4 in one\n!^clusters",
+		}, {
+			"--tpu-type=v6e-16 --num-slices=8 --reservation=dense/reservationBlocks/block-1",
+			"block-1 has 8 VMs free, and the request is for 32;\n!^clusters",
 		}, {
 			"--tpu-type=v6e-16 --num-slices=3 --reservation=dense/reservationBlocks/block-0,dense/reservationBlocks/block-1",
 			"np-0.*values = .*block-0$\nnp-1.*values = .*block-1$\nnp-2.*values = .*block-1$",

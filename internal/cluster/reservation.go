@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/gcp"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/words"
 )
 
 // ledger books new machines against reservations, before anything is made.
@@ -26,8 +27,42 @@ type ledger struct {
 	blockNames   map[spec.Reservation][]string
 	// booked counts VMs by reservation, by block and by sub-block.
 	booked map[spec.Reservation]int
+	// demands are by a pool's list of reservations, as it was given.
+	demands map[string]*demand
 
 	problems spec.Problems
+}
+
+// demand is what all the new machines that name one list of reservations ask of it.
+type demand struct {
+	vms int
+	// got counts those that are booked, by reservation.
+	got map[string]int
+}
+
+func (l *ledger) demandOn(list string) *demand {
+	if l.demands[list] == nil {
+		l.demands[list] = &demand{got: map[string]int{}}
+	}
+	return l.demands[list]
+}
+
+// tally adds up the demands first, so that a refusal gives the whole need and not just the slices up to the one that did not fit.
+func (l *ledger) tally(changes *poolChanges) {
+	for i := range changes.create {
+		c := &changes.create[i]
+		for _, way := range c.ways() {
+			names := spec.Pool{Reservation: way.reservation}.Reservations()
+			if way.capacity == spec.Reserved && (c.repairs == nil || !slices.Contains(names, c.repairs.reservation)) {
+				l.demandOn(way.reservation).vms += c.nodes
+			}
+		}
+	}
+	for _, r := range changes.resize {
+		if r.capacity == spec.Reserved && r.nodes > r.from {
+			l.demandOn(r.reservation).vms += r.nodes - r.from
+		}
+	}
 }
 
 // consultReservations gives each new pool the first of its reservations that has room, and the placement
@@ -36,7 +71,9 @@ func consultReservations(ctx context.Context, cloud *gcp.Client, project string,
 	l := &ledger{
 		cloud: cloud, project: project, booked: map[spec.Reservation]int{}, blockNames: map[spec.Reservation][]string{},
 		reservations: map[spec.Reservation]*gcp.Reservation{}, blocks: map[spec.Reservation][]*compute.ReservationSubBlock{},
+		demands: map[string]*demand{},
 	}
+	l.tally(changes)
 	for i := range changes.create {
 		c := &changes.create[i]
 		ways := c.ways()
@@ -93,7 +130,7 @@ func (l *ledger) problem(key, format string, args ...any) {
 // must exist and hold p's machines, even if it is not needed. broken is a pool that gives its share back first.
 func (l *ledger) book(ctx context.Context, key string, p *nodePool, names []string, vms int, broken *nodePool) (string, error) {
 	var full []string
-	placed := false
+	placed, need := false, l.demandOn(p.reservation)
 	for _, text := range names {
 		part, err := spec.ParseReservation(text)
 		if err != nil {
@@ -108,12 +145,13 @@ func (l *ledger) book(ctx context.Context, key string, p *nodePool, names []stri
 			placed = true
 		case placed:
 		case free < vms && (broken == nil || broken.reservation != text):
-			full = append(full, fmt.Sprintf("reservation %s has %d VMs free, and the new %s machines are %d",
-				text, free+l.booked[part], p.shape.Name, vms+l.booked[part]))
+			full = append(full, fmt.Sprintf("reservation %s has %s free", text, words.Count(free+need.got[text], "VM")))
 		default:
+			taken := vms * rank(broken == nil || broken.reservation != text)
 			for _, level := range levels(part) {
-				l.booked[level] += vms * rank(broken == nil || broken.reservation != text)
+				l.booked[level] += taken
 			}
+			need.got[text] += taken
 			placed, p.reservation = true, text
 			l.follow(key, r, p)
 		}
@@ -121,7 +159,11 @@ func (l *ledger) book(ctx context.Context, key string, p *nodePool, names []stri
 	if placed {
 		return "", nil
 	}
-	return strings.Join(full, "; "), nil
+	shortage := fmt.Sprintf("%s, and the request is for %d", strings.Join(full, ", "), need.vms)
+	if len(names) > 1 {
+		shortage += fmt.Sprintf(", with each pool's %d in one of them", vms)
+	}
+	return shortage, nil
 }
 
 // levels returns a whole reservation, and each narrower part of it down to the one given.
