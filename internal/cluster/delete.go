@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-dev/slipway/internal/network"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
+	"github.com/slipway-dev/slipway/internal/storage"
 )
 
 // PlanDelete plans the removal of a cluster and of what slipway made for it outside the cluster.
@@ -38,6 +39,7 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 		}})
 	default:
 		p.noteKeptTensorBoard(ctx, cloud, live)
+		p.noteKeptFilestores(ctx, cloud, live)
 		p.Add(plan.Step{
 			ID: clusterID, Title: "Delete cluster " + ref.Name,
 			Changes: []plan.Change{deletion(ctx, cloud, live)},
@@ -64,6 +66,21 @@ func PlanDelete(ctx context.Context, cloud *gcp.Client, ref gcp.Ref) (*Planned, 
 		return nil, findErr
 	}
 	return p, nil
+}
+
+// noteKeptFilestores names the instances that outlive the cluster. One that does not answer can still be deleted, so errors are dropped.
+func (p *Planned) noteKeptFilestores(ctx context.Context, cloud *gcp.Client, live *gcp.Cluster) {
+	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+	defer cancel()
+	k, err := cloud.Kubernetes(live)
+	if err != nil {
+		return
+	}
+	instances, _ := storage.Instances(ctx, k)
+	for _, in := range instances {
+		p.Notef("Filestore instance %s is kept with its data, and is still billed; `slipway storage delete %[1]s` deletes it while the cluster exists, and `gcloud filestore instances delete %[1]s --location %s` afterwards",
+			in.Name, in.Location)
+	}
 }
 
 // deletion describes the end of a cluster, and of all that is on it.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	file "google.golang.org/api/file/v1"
 
 	"github.com/slipway-dev/slipway/internal/gcp"
+	"github.com/slipway-dev/slipway/internal/kube"
 	"github.com/slipway-dev/slipway/internal/plan"
 	"github.com/slipway-dev/slipway/internal/spec"
 )
@@ -18,6 +20,19 @@ import (
 type pendingInstance struct {
 	id    plan.ID
 	ready *file.Instance
+}
+
+// Instances returns the name and location of each Filestore instance that a cluster's storages are on.
+func Instances(ctx context.Context, k *kube.Client) ([]gcp.Ref, error) {
+	all, err := List(ctx, k, "")
+	var refs []gcp.Ref
+	for _, s := range all {
+		in := instanceOf(s.Source)
+		if ref := (gcp.Ref{Location: in.location, Name: in.name}); s.Type == spec.Filestore && in.name != "" && !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, err
 }
 
 // findInstance points a Filestore volume at its instance, which is made if the entry has a tier.
@@ -73,6 +88,11 @@ func (e *entry) newInstance(ref gcp.Ref) *file.Instance {
 	}
 	if err := spec.CheckName(ref.Name, spec.MaxStorageName); err != nil {
 		e.problemf("instance", "%v", err)
+	}
+	// These are the smallest anywhere. Whether a REGIONAL or BASIC_HDD instance may be under 1 TiB is left to Filestore.
+	least := map[string]int{"BASIC_HDD": 100, "BASIC_SSD": 2560, "ZONAL": 1024, "REGIONAL": 100, "ENTERPRISE": 1024}[e.Tier]
+	if e.Size < least {
+		e.problemf("size", "%d GiB is too small for tier %s; give %d or more", e.Size, e.Tier, max(least, 1024))
 	}
 	network := &file.NetworkConfig{Network: path.Base(e.Network), Modes: []string{"MODE_IPV4"}}
 	// Filestore reaches another project's network, a Shared VPC, only through private services access.

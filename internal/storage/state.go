@@ -115,6 +115,9 @@ func usersOf(ctx context.Context, k *kube.Client, namespace, claim string) (u us
 		if slices.ContainsFunc(js.Spec.ReplicatedJobs, func(rj jobset.ReplicatedJob) bool { return mounts(&rj.Template.Spec.Template.Spec) }) &&
 			js.Status.TerminalState == "" && js.DeletionTimestamp == nil {
 			active[js.Name] = true
+		} else if js.DeletionTimestamp != nil && active[js.Name] {
+			// The job is deleted, and the garbage collector has yet to reach its pods.
+			active[js.Name] = false
 		}
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
