@@ -253,7 +253,8 @@ func postCommand(ts *testscript.TestScript, _ bool, args []string) {
 		if op.OperationType == "" || op.Status == "DONE" {
 			return
 		}
-		method, path, body = http.MethodGet, version+op.SelfLink[strings.Index(op.SelfLink, "projects/"):], ""
+		_, name, _ := strings.Cut(op.SelfLink, "projects/")
+		method, path, body = http.MethodGet, version+"projects/"+name, ""
 		time.Sleep(50 * time.Millisecond)
 	}
 }

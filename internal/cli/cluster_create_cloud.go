@@ -71,11 +71,12 @@ func (f *createFlags) applyCloudFlags(c *spec.Cluster, pool *spec.Pool) error {
 		c.Private = cmp.Or(c.Private, new(true))
 	}
 	var ps spec.Problems
-	if spec.On(f.autoprovision) {
+	switch {
+	case spec.On(f.autoprovision):
 		pool.Autoprovisioning = &f.chips
-	} else if f.chips != (spec.Autoprovisioning{}) {
+	case f.chips != (spec.Autoprovisioning{}):
 		ps.Addf("", "the limits on chips need --enable-autoprovisioning")
-	} else if f.autoprovision != nil {
+	case f.autoprovision != nil:
 		pool.Autoprovisioning = &spec.Autoprovisioning{Enabled: f.autoprovision}
 	}
 	if kind := pool.Shape().Kind; f.sliceArguments != "" && kind != "" && kind != catalog.TPU {

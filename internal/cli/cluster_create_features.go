@@ -39,11 +39,12 @@ func (f *featureFlags) spec() (spec.Features, error) {
 	} else if f.ray != (spec.Ray{}) {
 		features.Ray = &f.ray
 	}
-	if spec.On(f.multiTier) {
+	switch {
+	case spec.On(f.multiTier):
 		features.Checkpointing = &f.checkpointing
-	} else if f.checkpointing != (spec.Checkpointing{}) {
+	case f.checkpointing != (spec.Checkpointing{}):
 		return features, spec.Invalidf("the --mtc flags are settings of multi-tier checkpointing, so they need --enable-mtc")
-	} else if f.multiTier != nil {
+	case f.multiTier != nil:
 		features.Checkpointing = &spec.Checkpointing{Enabled: f.multiTier}
 	}
 	if f.wantsBoard {

@@ -35,8 +35,12 @@ func xpkRecords(cluster string, pools []nodePool, limits chipLimits) []kube.Want
 		resources[deviceType] = strconv.Itoa(vms[deviceType])
 	}
 	records := []kube.Want{kube.Stated(configMap(cluster+"-resources-configmap", resources))}
-	// xpk knows of one capacity type for a whole cluster. The pools that GKE makes for jobs have no say in it.
-	i := slices.IndexFunc(pools, func(p nodePool) bool { return !p.autoprovisioned() || p.group != "" || p.hasStem(xpkStem(cluster)) })
+	// xpk knows of one capacity type for a whole cluster, and means that of the pools with its own names.
+	// The pools that GKE makes for jobs have no say in it.
+	i := slices.IndexFunc(pools, func(p nodePool) bool { return p.hasStem(xpkStem(cluster)) })
+	if i < 0 {
+		i = slices.IndexFunc(pools, func(p nodePool) bool { return !p.autoprovisioned() || p.group != "" })
+	}
 	if i < 0 {
 		return records
 	}

@@ -73,7 +73,7 @@ func (p *planner) planSwitchOff(removals []plan.ID) {
 	if spec.Off(c.WorkloadIdentity) {
 		identity = apijson.At("workloadIdentityConfig", container.WorkloadIdentityConfig{ForceSendFields: []string{"WorkloadPool"}})
 	}
-	live, needs := apijson.Of(cp.live.Cluster), append(removals, clusterID)
+	live, needs := apijson.Of(cp.live.Cluster), append(slices.Clone(removals), clusterID)
 	add := func(id plan.ID, title string, stated apijson.Tree, risk string) {
 		if e := findEdits(clusterEditables(), stated, live); len(e.updates) > 0 {
 			step := cp.updateStep(e, new(kube.Handle))

@@ -28,7 +28,7 @@ func toolkitKeys() []toolkitKey {
 		{paths: []string{"enable_pathways_for_tpus", "kueue.enable_pathways_for_tpus"}, meaning: "The same as pathways."},
 		{paths: []string{"kueue.wait"}, harmless: new(true), refusal: "slipway always waits for Kueue, since its queues cannot be made before"},
 		{paths: []string{"kueue.server_side_apply"}, harmless: new(true), refusal: "slipway always applies Kueue server-side"},
-		{paths: []string{"kueue.enable_dynamic_slicing_for_tpus"}, harmless: new(false), refusal: "slipway does not install the slice controller that dynamic slicing needs"},
+		{paths: []string{"kueue.enable_dynamic_slicing_for_tpus"}, harmless: new(false), refusal: "slipway sets up dynamic slicing from the pools, so give the pool super_slicing: true"},
 		{
 			paths: []string{
 				"kueue.accelerator_topology_mode", "kueue.machine_type", "kueue.slice_controller_cpu_request", "kueue.slice_controller_cpu_limit",

@@ -22,12 +22,13 @@ type Role struct {
 	Instead string
 }
 
+// These roles also decide what someone may do inside a GKE cluster.
 const (
-	// AdminRole and UserRole also decide what someone may do inside a GKE cluster.
-	AdminRole, UserRole = "roles/container.admin", "roles/container.developer"
-
-	domain = ".googleapis.com"
+	AdminRole = "roles/container.admin"
+	UserRole  = "roles/container.developer"
 )
+
+const domain = ".googleapis.com"
 
 // Needs is the table of APIs and roles.
 func Needs() []Need {

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -39,7 +40,7 @@ func (g *guard) Write(p []byte) (int, error) {
 	defer g.mu.Unlock()
 	rest := p
 	if len(g.partial) > 0 {
-		rest = append(g.partial, p...)
+		rest = slices.Concat(g.partial, p)
 	}
 	safe := make([]byte, 0, len(rest))
 	for utf8.FullRune(rest) {

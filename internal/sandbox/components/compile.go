@@ -113,7 +113,9 @@ func runGo(ctx context.Context, dir string, isProgress func(string) bool, args .
 	cmd.Dir = dir
 	// GOFLAGS must not be empty, or the value that "go env -w" saved applies.
 	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly -buildvcs=false", "GO111MODULE=on",
-		"CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+filepath.Dir(dir))
+		"CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+filepath.Dir(dir),
+		// The compiler and the linker live for seconds and keep most of what they allocate, so collecting is mostly waste.
+		"GOGC=800", "GOMEMLIMIT=1536MiB")
 	var stdout, complaints bytes.Buffer
 	stderr, stderrWriter := io.Pipe()
 	cmd.Stdout, cmd.Stderr = &stdout, stderrWriter
