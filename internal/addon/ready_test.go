@@ -41,7 +41,7 @@ func awaitJobSet(t *testing.T, condition string, webhook func(time.Duration) (in
 		list := func(kind, items string) (int, string) {
 			return http.StatusOK, `{"apiVersion": "v1", "kind": "` + kind + `List", "items": [` + items + "]}"
 		}
-		client, setup := kube.New("c1", &rest.Config{Host: "http://cluster.invalid", Transport: inMemory(func(r *http.Request) (int, string) {
+		client, setup := kube.New("c1", &rest.Config{Host: "https://cluster.invalid", Transport: inMemory(func(r *http.Request) (int, string) {
 			switch path.Base(r.URL.Path) {
 			case probeName:
 				return webhook(time.Since(start))
