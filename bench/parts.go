@@ -25,6 +25,7 @@ const (
 	far     = "small, at 50 ms"
 	tenth   = "tenth"
 	large   = "large"
+	crowded = "crowded"
 	slow    = "slow"
 )
 
@@ -40,6 +41,7 @@ func parts() []part {
 		{"file", (*bench).smallFromFile},
 		{tenth, func(b *bench, ctx context.Context) error { return b.generated(ctx, tenth, generate.Tenth) }},
 		{large, func(b *bench, ctx context.Context) error { return b.generated(ctx, large, generate.Large) }},
+		{crowded, (*bench).crowded},
 		{slow, (*bench).slow},
 	}
 }
@@ -161,6 +163,17 @@ func (b *bench) generated(ctx context.Context, table string, size generate.Size)
 			err = errors.Join(err, s.compareRivals(ctx, everydayWork(jobs)...))
 		}
 		return err
+	})
+}
+
+// crowded times the commands that look at the whole waiting line.
+func (b *bench) crowded(ctx context.Context) error {
+	return b.on(ctx, crowded, "", func(s *stage) error {
+		jobs, err := s.Generate(ctx, generate.Crowded)
+		if err != nil {
+			return err
+		}
+		return s.measure(ctx, listWork(), whyWork(jobs), submitWork("job", jobs))
 	})
 }
 

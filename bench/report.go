@@ -61,7 +61,7 @@ func (r *report) find(table, work string) *row {
 
 func (r *report) print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, table := range []string{offline, small, far, tenth, large, slow} {
+	for _, table := range []string{offline, small, far, tenth, large, crowded, slow} {
 		header := table + "\tTIME\tCPU\tMEMORY\tREQUESTS\tCONNECTIONS\tIN SERIES\tFLOOR\tKUBECTL\tXPK\tGCLUSTER\n"
 		for _, one := range r.Rows {
 			if one.Table != table {

@@ -96,6 +96,10 @@ func judge(all rows) (verdicts []verdict) {
 		r := get(far, work)
 		add(decide(r.String(), "at most 4 round trips in series", r.InSeries > 0, r.InSeries <= 4, "%d", r.InSeries))
 	}
+	for _, table := range []string{crowded, large} {
+		r := get(table, why)
+		add(decide(r.String(), "under 1 s", r.Wall > 0, r.Wall < time.Second, "%.2f s", r.Wall.Seconds()))
+	}
 	add(growth(all, "time", func(r *row) float64 { return r.Wall.Seconds() })...)
 	add(growth(all, "memory", func(r *row) float64 { return float64(r.PeakBytes) })...)
 	return verdicts

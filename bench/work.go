@@ -126,7 +126,7 @@ func everydayWork(jobs generate.Sample) []work {
 		command("storage list", at),
 		command("job ls", in+at),
 		submitWork("job", jobs),
-		command("workload delete", "job-#"+in+at),
+		command("workload delete", "job-0"+in+at).onlyOnce(),
 	)
 }
 

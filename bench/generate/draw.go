@@ -61,9 +61,9 @@ func (g *generator) draw() (jobs []*job) {
 			j.nodes, free = free[:taken], free[taken:]
 		}
 	}
-	for waiters := 0; len(jobs) < g.size.jobs(); waiters++ {
+	for waiters := 0; len(jobs) < g.size.jobs; waiters++ {
 		s, m := waiting, pick(g, g.kinds...)
-		if waiters >= g.size.waiting() {
+		if waiters >= g.size.waiting {
 			s = pick(g, succeeded, succeeded, succeeded, failed)
 		}
 		add(s, m, m.slices())

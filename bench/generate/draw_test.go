@@ -19,7 +19,7 @@ func drawn(t *testing.T, size Size) (*generator, []*job) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		g.kinds = append(g.kinds, &machines{shape: shape, nodes: make([]*corev1.Node, k.count*int(size)*shape.VMsPerSlice)})
+		g.kinds = append(g.kinds, &machines{shape: shape, nodes: make([]*corev1.Node, k.count*size.tenths*shape.VMsPerSlice)})
 	}
 	for range size.teams() {
 		g.teams = append(g.teams, &team{local: &kueue.LocalQueue{}})

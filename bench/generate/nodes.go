@@ -38,7 +38,7 @@ func (g *generator) findMachines(nodes []*corev1.Node, flavors []*kueue.Resource
 				m.nodes = append(m.nodes, node)
 			}
 		}
-		if want := k.count * int(g.size); m.slices() != want {
+		if want := k.count * g.size.tenths; m.slices() != want {
 			return fmt.Errorf("the cluster has %d %s of %s, not %d", m.slices(), k.unit, k.name, want)
 		}
 		slices.SortStableFunc(m.nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Labels[poolLabel], b.Labels[poolLabel]) })

@@ -8,18 +8,17 @@ import (
 	"strings"
 )
 
-// Size counts tenths of the large cluster.
-type Size int
+// Size is how much a cluster holds. Its machines and teams are counted in tenths of the large one's.
+type Size struct{ tenths, jobs, waiting int }
 
-// The sizes. Large has 5,000 accelerator nodes, 50 teams, and 5,000 jobs of which 1,000 wait.
-const (
-	Tenth Size = 1
-	Large Size = 10
+// The sizes. Large has 5,000 accelerator nodes and 50 teams. Crowded is a small cluster with a long line.
+var (
+	Tenth   = Size{tenths: 1, jobs: 500, waiting: 100}
+	Crowded = Size{tenths: 1, jobs: 1400, waiting: 1000}
+	Large   = Size{tenths: 10, jobs: 5000, waiting: 1000}
 )
 
-func (s Size) teams() int   { return 5 * int(s) }
-func (s Size) jobs() int    { return 500 * int(s) }
-func (s Size) waiting() int { return 100 * int(s) }
+func (s Size) teams() int { return 5 * s.tenths }
 
 // stock is the machines of one type in a Tenth, which come to 500 nodes.
 type stock struct {
@@ -51,7 +50,7 @@ func (s Size) ClusterFile(name, zone string) string {
 	var file strings.Builder
 	fmt.Fprintf(&file, "apiVersion: slipway/v1\nname: %s\nzone: %s\npools:\n", name, zone)
 	for _, k := range stocks() {
-		fmt.Fprintf(&file, "  - {name: %s, type: %[1]s, %s: %d, capacity: %s}\n", k.name, k.unit, k.count*int(s), k.capacity)
+		fmt.Fprintf(&file, "  - {name: %s, type: %[1]s, %s: %d, capacity: %s}\n", k.name, k.unit, k.count*s.tenths, k.capacity)
 	}
 	file.WriteString("teams:\n")
 	random := seeded()
