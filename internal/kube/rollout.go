@@ -81,11 +81,11 @@ func (r Rollout) Pending(live *unstructured.Unstructured) (string, error) {
 func (c *Client) Await(ctx context.Context, objs []*unstructured.Unstructured, r Rollout) error {
 	objs = slices.DeleteFunc(slices.Clone(objs), func(obj *unstructured.Unstructured) bool { return !RollsOut(obj) })
 	w := &rollout{Rollout: r, client: c, pending: map[string]*unstructured.Unstructured{}}
-	waiting, stop := context.WithCancelCause(ctx)
+	watched, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go func() { stop(w.watchOver(waiting)) }()
+	go func() { stop(w.watchOver(watched)) }()
 	late := fmt.Errorf("not ready after %s", r.Timeout)
-	waiting, cancel := context.WithTimeoutCause(waiting, r.Timeout, late)
+	waiting, cancel := context.WithTimeoutCause(watched, r.Timeout, late)
 	defer cancel()
 	err := c.watchEach(waiting, objs, w.see)
 	if errors.Is(err, late) {
