@@ -46,10 +46,10 @@ func newTripwire(cloud string) *tripwire {
 	t := &tripwire{emulator: cloud, seen: map[string]bool{}}
 	toCloud := proxyTo("http", cloud, nil)
 	toCloud.ModifyResponse = t.divert
-	t.cloud = httptest.NewServer(t.watch(toCloud.ServeHTTP))
 	t.kubernetes = httptest.NewUnstartedServer(t.watch(func(w http.ResponseWriter, r *http.Request) { t.cluster.Load().ServeHTTP(w, r) }))
 	t.kubernetes.EnableHTTP2, t.kubernetes.Config.ErrorLog = true, discard
 	t.kubernetes.StartTLS()
+	t.cloud = httptest.NewServer(t.watch(toCloud.ServeHTTP)) // This comes last, since divert reads the other server.
 	return t
 }
 

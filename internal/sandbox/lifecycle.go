@@ -157,7 +157,8 @@ func discard(dir string) error {
 	return remove(dir)
 }
 
-// remove deletes a tree in which workloads may have made read-only folders.
+// remove deletes a sandbox's folder, in which workloads may have made read-only ones. The
+// lock file goes last, because it is what marks the folder as ours and its daemon as alive.
 func remove(dir string) error {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
@@ -165,5 +166,14 @@ func remove(dir string) error {
 		}
 		return nil
 	})
+	entries, _ := os.ReadDir(dir) // Whatever hinders this hinders the last step too.
+	for _, entry := range entries {
+		if entry.Name() == lockFile {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
 	return os.RemoveAll(dir)
 }

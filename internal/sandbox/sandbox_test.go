@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -51,5 +52,26 @@ func TestExportsSurviveAShell(t *testing.T) {
 	got, err := exec.Command("sh", "-c", Exports(map[string]string{"V": value})+`printf %s "$V"`).Output()
 	if err != nil || string(got) != value {
 		t.Errorf("got %q, %v; want %q", got, err, value)
+	}
+}
+
+func TestAFolderIsKnownAsASandboxsUntilItIsEmpty(t *testing.T) {
+	names := []string{lockFile}
+	for i := range 300 {
+		names = append(names, strconv.Itoa(i))
+	}
+	dir := stateDir(homeWith(t, names...))
+	removed := make(chan error, 1)
+	go func() { removed <- remove(dir) }()
+	for len(removed) == 0 {
+		if _, err := os.Stat(filepath.Join(dir, lockFile)); err != nil {
+			if left, _ := os.ReadDir(dir); len(left) > 0 {
+				t.Errorf("the lock file went before %d others", len(left))
+			}
+			break
+		}
+	}
+	if err := <-removed; err != nil {
+		t.Error(err)
 	}
 }
