@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/creack/pty"
@@ -119,10 +120,18 @@ func (r room) runOnTerminal(cmd *exec.Cmd, in io.Reader, out io.Writer, resize <
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = master.Close() }()
+	// Setsize takes the bare descriptor, which another file may have once this one is closed.
+	var inUse sync.Mutex
+	defer func() {
+		inUse.Lock()
+		defer inUse.Unlock()
+		_ = master.Close()
+	}()
 	go func() {
 		for size := range resize {
+			inUse.Lock()
 			_ = pty.Setsize(master, &pty.Winsize{Cols: size.Width, Rows: size.Height})
+			inUse.Unlock()
 		}
 	}()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
